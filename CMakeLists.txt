@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.21)
+project(eigenpca VERSION 0.1.0 LANGUAGES CXX)
+
+option(EIGENPCA_LAPACK "Use LAPACK for the decompositions, if it is found" ON)
+option(EIGENPCA_VECTOR_KERNELS "Build the AVX2 and AVX-512 kernels on x86-64" ON)
+option(EIGENPCA_PYTHON "Build the Python extension" OFF)
+option(EIGENPCA_TESTS "Build the C++ tests" ${PROJECT_IS_TOP_LEVEL})
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-Wall -Wextra)
+
+# Debian's Eigen 3.4.0 rejects a version range, so none is asked for.
+find_package(Eigen3 REQUIRED NO_MODULE PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
+find_package(Threads REQUIRED)
+
+add_subdirectory(cpp)
+if(EIGENPCA_PYTHON)
+  add_subdirectory(python/bindings)
+endif()
+if(EIGENPCA_TESTS)
+  enable_testing()
+  add_subdirectory(cpp/tests)
+endif()

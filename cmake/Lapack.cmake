@@ -1,0 +1,18 @@
+# Defines eigenpca_lapack if there is a LAPACK: SciPy's build of OpenBLAS, else the system's.
+find_package(OpenBLAS CONFIG QUIET PATH_SUFFIXES scipy_openblas32/lib/cmake/openblas)
+if(OpenBLAS_LIBRARIES MATCHES "scipy_openblas")
+  set(EIGENPCA_BUNDLES_OPENBLAS ON)
+  add_library(eigenpca_lapack INTERFACE)
+  target_link_libraries(eigenpca_lapack INTERFACE OpenBLAS::OpenBLAS)
+  target_compile_definitions(eigenpca_lapack INTERFACE EIGENPCA_OPENBLAS EIGENPCA_SCIPY_OPENBLAS)
+  return()
+endif()
+
+find_package(LAPACK QUIET)
+if(LAPACK_FOUND)
+  add_library(eigenpca_lapack INTERFACE)
+  target_link_libraries(eigenpca_lapack INTERFACE LAPACK::LAPACK)
+  if(LAPACK_LIBRARIES MATCHES "openblas")
+    target_compile_definitions(eigenpca_lapack INTERFACE EIGENPCA_OPENBLAS)
+  endif()
+endif()

@@ -1,0 +1,47 @@
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp src/*/*.cpp)
+if(EIGENPCA_LAPACK)
+  include(../cmake/Lapack.cmake)
+endif()
+if(TARGET eigenpca_lapack)
+  list(FILTER sources EXCLUDE REGEX "/linalg/eigen\\.cpp$")
+else()
+  message(STATUS "eigenpca: no LAPACK, so Eigen does the decompositions")
+  list(FILTER sources EXCLUDE REGEX "/linalg/lapack_[a-z]*\\.cpp$")
+endif()
+
+add_library(eigenpca SHARED ${sources})
+add_library(eigenpca::eigenpca ALIAS eigenpca)
+target_compile_features(eigenpca PUBLIC cxx_std_17)
+target_include_directories(eigenpca PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                                    PRIVATE src)
+target_link_libraries(eigenpca PUBLIC Eigen3::Eigen
+                               PRIVATE Threads::Threads $<TARGET_NAME_IF_EXISTS:eigenpca_lapack>)
+# Compensated sums and exact shifts rely on each operation being rounded as it is written.
+target_compile_options(eigenpca PRIVATE -fno-fast-math -ffp-contract=off -fno-math-errno)
+
+# One source, compiled once for each instruction set; the set is picked at run time.
+function(add_vector_kernels name)
+  add_library(${name} OBJECT src/kernels/vector/set.cpp)
+  target_include_directories(${name} PRIVATE src)
+  # GCC 12's own intrinsics set off its warnings about uninitialised values.
+  target_compile_options(${name} PRIVATE ${ARGN} -fno-fast-math -ffp-contract=off
+                         $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
+  target_sources(eigenpca PRIVATE $<TARGET_OBJECTS:${name}>)
+endfunction()
+
+if(EIGENPCA_VECTOR_KERNELS AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_vector_kernels(eigenpca_avx2 -mavx2 -mfma)
+  add_vector_kernels(eigenpca_avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
+  target_compile_definitions(eigenpca PRIVATE EIGENPCA_X86_KERNELS)
+endif()
+
+if(APPLE)
+  set(EIGENPCA_ORIGIN @loader_path CACHE INTERNAL "")
+else()
+  set(EIGENPCA_ORIGIN $ORIGIN CACHE INTERNAL "")
+endif()
+set_target_properties(eigenpca PROPERTIES INSTALL_RPATH ${EIGENPCA_ORIGIN})
+install(TARGETS eigenpca LIBRARY DESTINATION lib)
+if(EIGENPCA_BUNDLES_OPENBLAS)
+  install(IMPORTED_RUNTIME_ARTIFACTS OpenBLAS::OpenBLAS LIBRARY DESTINATION lib)
+endif()

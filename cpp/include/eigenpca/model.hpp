@@ -1,0 +1,109 @@
+// A fitted model. With V the k x d components, for a row x:
+//   project:  z = V (x - mean) / scale,       divided by each component's deviation if whitened
+//   recover:  x = mean + scale * (V' z),      undoing the whitening first
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "eigenpca/errors.hpp"
+#include "eigenpca/input.hpp"
+#include "eigenpca/options.hpp"
+
+namespace eigenpca {
+
+// How the answer was reached.
+struct Report {
+  Solver solver = Solver::automatic;  // the route that gave the answer
+  std::string precision;              // of its products: "float32", "float64" or "integer"
+  std::string kernels;                // "portable", "avx2" or "avx512"
+  Index passes = 0;                   // over the rows, on every route tried
+  double error_estimate = 0;          // as a share of what the contract allows: at most 1
+};
+
+struct ModelState;
+
+// Immutable, cheap to copy and safe to share between threads. Maps live as long as any copy does.
+class EIGENPCA_API Model {
+ public:
+  using MatrixMap = Eigen::Map<const RowMatrix<double>>;
+  using VectorMap = Eigen::Map<const Eigen::VectorXd>;
+
+  Index n_components() const;              // k
+  Index n_features() const;                // d
+  std::optional<Index> n_samples() const;  // unknown only after fit_covariance without it
+  std::optional<double> total_weight() const;
+  double ddof() const;
+  bool whiten() const;
+  double total_variance() const;  // of all d centred and scaled features
+  const std::vector<std::string>& feature_names() const;
+  const Report& report() const;
+
+  // Orthonormal rows. In each, the first entry within 0.1% of the largest magnitude is positive.
+  MatrixMap components() const { return {array(Array::components), n_components(), n_features()}; }
+  VectorMap singular_values() const { return per_component(Array::singular_values); }
+  VectorMap explained_variance() const { return per_component(Array::variance); }
+  VectorMap explained_variance_ratio() const { return per_component(Array::ratio); }
+  VectorMap mean() const { return {array(Array::mean), n_features()}; }
+  VectorMap scale() const { return {array(Array::scale), n_features()}; }
+
+  // Whether a component is no more than rounding noise. Whitening gives such a component 0.
+  bool is_null(Index component) const;
+
+  // X is n x d, dense or sparse, and gives n x k. A vector type gives a vector of its own kind.
+  // Results are float for float input, else double.
+  template <class Derived>
+  auto project(const Eigen::EigenBase<Derived>& X, int threads = 0) const {
+    auto Z = result_for(X.derived(), n_features(), n_components());
+    project(X.derived(), Z, threads);
+    return Z;
+  }
+
+  // Z is n x k and gives n x d, in the original units.
+  template <class Derived>
+  auto recover(const Eigen::EigenBase<Derived>& Z, int threads = 0) const {
+    auto X = result_for(Z.derived(), n_components(), n_features());
+    recover(Z.derived(), X, threads);
+    return X;
+  }
+
+  // The same into memory that the caller owns, which must not overlap the input. One dense row is
+  // mapped without any allocation.
+  void project(const Input& X, const Output& Z, int threads = 0, const Progress& = {}) const;
+  void recover(const Input& Z, const Output& X, int threads = 0, const Progress& = {}) const;
+
+  // The leading components alone, without a refit.
+  Model truncate(const Selection& selection) const;
+  Model truncate(Index n_components) const { return truncate(Selection{n_components, {}}); }
+  Model truncate(int n_components) const { return truncate(Index{n_components}); }
+  Model truncate(double) const = delete;  // for a share of the variance, pass a Selection
+
+  // For the library's own use.
+  explicit Model(std::shared_ptr<const ModelState> state);
+  const ModelState& state() const { return *state_; }
+
+ private:
+  enum class Array : std::uint8_t { components, singular_values, variance, ratio, mean, scale };
+
+  const double* array(Array which) const;
+  VectorMap per_component(Array which) const { return {array(which), n_components()}; }
+
+  // A column vector is one sample, unless samples have one entry and it has more.
+  template <class Derived>
+  static auto result_for(const Derived& given, Index from, Index to) {
+    using Real = RealOf<typename Derived::Scalar>;
+    if constexpr (Derived::RowsAtCompileTime == 1) {
+      return Eigen::Matrix<Real, 1, Eigen::Dynamic>(to);
+    } else if constexpr (Derived::ColsAtCompileTime == 1) {
+      return Eigen::Matrix<Real, Eigen::Dynamic, 1>(from == 1 && to == 1 ? given.rows() : to);
+    } else {
+      return RowMatrix<Real>(given.rows(), to);
+    }
+  }
+
+  std::shared_ptr<const ModelState> state_;
+};
+
+}  // namespace eigenpca

@@ -1,0 +1,47 @@
+#include "kernels/dispatch.hpp"
+
+#include <cstdlib>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace eigenpca::kernels {
+namespace {
+
+// From the narrowest to the widest.
+std::vector<KernelSet> runnable_sets() {
+  std::vector<KernelSet> sets{portable_kernels()};
+#ifdef EIGENPCA_X86_KERNELS
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    sets.push_back(avx2_kernels());
+  }
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
+    sets.push_back(avx512_kernels());
+    if (!__builtin_cpu_supports("avx512vnni")) sets.back().bytes = {};
+  }
+#endif
+  return sets;
+}
+
+KernelSet choose() {
+  const std::vector<KernelSet> sets = runnable_sets();
+  const char* forced = std::getenv("EIGENPCA_KERNELS");
+  if (forced == nullptr || *forced == '\0') return sets.back();
+  std::string names;
+  for (const KernelSet& set : sets) {
+    if (std::string(forced) == set.name) return set;
+    names += (names.empty() ? "" : ", ") + std::string(set.name);
+  }
+  throw std::invalid_argument("EIGENPCA_KERNELS is \"" + std::string(forced) +
+                              "\", but this processor runs only: " + names);
+}
+
+}  // namespace
+
+const KernelSet& active_set() {
+  static const KernelSet set = choose();
+  return set;
+}
+
+}  // namespace eigenpca::kernels

@@ -1,0 +1,158 @@
+// Every kernel in plain Eigen: what runs where there is no tuned set, and what defines them all.
+#include <Eigen/Core>
+#include <algorithm>
+
+#include "kernels/kernels.hpp"
+
+namespace eigenpca::kernels {
+namespace {
+
+constexpr Index kWidth = kPanelMultiple;
+
+template <class T>
+using Dense = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+template <class T>
+using Strided = Eigen::Map<Dense<T>, 0, Eigen::OuterStride<>>;
+template <class T>
+using Row = Eigen::Array<T, 1, Eigen::Dynamic>;
+template <class T>
+using ConstRow = Eigen::Map<const Row<T>>;
+
+// The rows x cols piece at (row, col) of a packed block, within one panel.
+template <class T>
+Strided<T> piece(const Panels<T>& block, Index row, Index col, Index rows, Index cols) {
+  return {block.data + col / kWidth * block.panel_stride + row * kWidth, rows, cols,
+          Eigen::OuterStride<>(kWidth)};
+}
+
+template <class T, class Source>
+void pack_from(const Pack<T>& job) {
+  using Line = Eigen::Map<const Row<Source>, 0, Eigen::InnerStride<>>;
+  for (Index col = 0; col < job.cols; col += kWidth) {
+    const Index cols = std::min(kWidth, job.cols - col);
+    const auto across = [&](const T* values) { return ConstRow<T>(values + col, cols); };
+    for (Index row = 0; row < job.rows; ++row) {
+      const Source* first =
+          static_cast<const Source*>(job.source) + row * job.row_stride + col * job.col_stride;
+      Eigen::Map<Row<T>> a(piece(job.out, row, col, 1, cols).data(), cols);
+      a = Line(first, cols, Eigen::InnerStride<>(job.col_stride)).template cast<T>();
+      if (job.features_are_cols) {
+        if (job.high != nullptr) a = (a - across(job.high)) - across(job.low);
+        if (job.weight != nullptr) a *= job.weight[row];
+        if (job.high != nullptr) a *= across(job.factor);
+      } else {
+        if (job.high != nullptr) a = (a - job.high[row]) - job.low[row];
+        if (job.weight != nullptr) a *= across(job.weight);
+        if (job.high != nullptr) a *= job.factor[row];
+      }
+    }
+  }
+}
+
+template <class T>
+void pack(const Pack<T>& job) {
+  job.source_is_float ? pack_from<T, float>(job) : pack_from<T, double>(job);
+}
+
+template <class T>
+void tally(const Tally<T>& job) {
+  for (Index col = 0; col < job.cols; col += kWidth) {
+    const Index cols = std::min(kWidth, job.cols - col);
+    Eigen::Map<Row<double>> sums(job.sums + col, cols);
+    Eigen::Map<Row<double>> squares(job.squares + col, cols);
+    Eigen::Map<Row<double>> peaks(job.peaks + col, cols);
+    sums = squares = peaks = Row<double>::Zero(cols);
+    for (Index row = 0; row < job.rows; ++row) {
+      const ConstRow<T> packed(piece(job.block, row, col, 1, cols).data(), cols);
+      const auto a = packed.template cast<double>();
+      sums += a * (job.weight != nullptr ? job.weight[row] : 1.0);
+      squares += a.square();
+      peaks = peaks.max(a.abs());
+    }
+  }
+}
+
+template <class T>
+void product(const Product<T>& job) {
+  Dense<T> tile;
+  for (Index row = 0; row < job.rows; row += kWidth) {
+    const Index rows = std::min(kWidth, job.rows - row);
+    const Index last_col = job.lower_only ? std::min(job.cols, row + rows) : job.cols;
+    for (Index col = 0; col < last_col; col += kWidth) {
+      const Index cols = std::min(kWidth, last_col - col);
+      const Index corner = row * job.stride + col;
+      const Eigen::OuterStride<> stride(job.stride);
+      tile.setZero(rows, cols);
+      for (Index step = 0; step < job.depth; step += kWidth) {
+        const Index depth = std::min(kWidth, job.depth - step);
+        const auto right = piece(job.right, step, col, depth, cols);
+        if (job.left_is_transposed) {
+          tile.noalias() += piece(job.left, step, row, depth, rows).transpose() * right;
+        } else {
+          tile.noalias() += piece(job.left, row, step, rows, depth) * right;
+        }
+        if (job.totals != nullptr) {
+          Strided<double>(job.totals + corner, rows, cols, stride) += tile.template cast<double>();
+          tile.setZero();
+        }
+      }
+      if (job.totals != nullptr) continue;
+      if (job.bias != nullptr) tile.rowwise() += ConstRow<T>(job.bias + col, cols).matrix();
+      Strided<T>(job.out + corner, rows, cols, stride) = tile;
+    }
+  }
+}
+
+template <class T>
+void times_vector(const MatrixVector<T>& job, double* totals) {
+  const ConstRow<T> vector(job.vector, job.length);
+  for (Index i = 0; i < job.count; ++i) {
+    totals[i] += (ConstRow<T>(job.matrix + i * job.stride, job.length) * vector).sum();
+  }
+}
+
+template <class T>
+void transposed_times_vector(const MatrixVector<T>& job, T* totals) {
+  Eigen::Map<Row<T>> sum(totals, job.length);
+  for (Index i = 0; i < job.count; ++i) {
+    sum += job.vector[i] * ConstRow<T>(job.matrix + i * job.stride, job.length);
+  }
+}
+
+template <class T>
+void sparse_times(const SparseBlock<T>& block, const T* dense, Index width, T* out) {
+  for (Index row = 0, entry = 0; row < block.rows; ++row) {
+    Eigen::Map<Row<T>> sum(out + row * width, width);
+    sum.setZero();
+    for (; entry < block.starts[row + 1] - block.starts[0]; ++entry) {
+      sum += block.values[entry] * ConstRow<T>(dense + block.columns[entry] * width, width);
+    }
+  }
+}
+
+template <class T>
+void sparse_transposed_times(const SparseBlock<T>& block, const T* dense, Index width, T* totals) {
+  for (Index row = 0, entry = 0; row < block.rows; ++row) {
+    const ConstRow<T> line(dense + row * width, width);
+    for (; entry < block.starts[row + 1] - block.starts[0]; ++entry) {
+      Eigen::Map<Row<T>>(totals + block.columns[entry] * width, width) +=
+          block.values[entry] * line;
+    }
+  }
+}
+
+template <class T>
+RealKernels<T> real_kernels() {
+  return {kWidth,          pack<T>,
+          tally<T>,        product<T>,
+          times_vector<T>, transposed_times_vector<T>,
+          sparse_times<T>, sparse_transposed_times<T>};
+}
+
+}  // namespace
+
+KernelSet portable_kernels() {
+  return {"portable", real_kernels<float>(), real_kernels<double>(), {}};
+}
+
+}  // namespace eigenpca::kernels

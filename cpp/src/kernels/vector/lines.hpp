@@ -1,0 +1,129 @@
+// Products that work a line at a time, on operands that are not packed: one vector, or sparse rows.
+#pragma once
+
+#include "kernels/vector/simd.hpp"
+
+namespace eigenpca::kernels {
+namespace {
+
+// Lines read abreast, so that each vector of the other operand is loaded once for all of them.
+constexpr int kAbreast = 4;
+
+template <class T, int abreast>
+void dot_lines(const MatrixVector<T>& job, Index first, double* totals) {
+  using S = Simd<T>;
+  const T* lines = job.matrix + first * job.stride;
+  Vector<T> even[abreast] = {}, odd[abreast] = {};
+  const auto add = [&](Vector<T>* sums, Index at, Index count) __attribute__((always_inline)) {
+    const Vector<T> x = S::load(job.vector + at, count);
+    EIGENPCA_UNROLL
+    for (int i = 0; i < abreast; ++i) {
+      sums[i] = S::multiply_add(S::load(lines + i * job.stride + at, count), x, sums[i]);
+    }
+  };
+  Index at = 0;
+  for (; at + 2 * S::lanes <= job.length; at += 2 * S::lanes) {
+    add(even, at, S::lanes);
+    add(odd, at + S::lanes, S::lanes);
+  }
+  for (; at < job.length; at += S::lanes) add(even, at, job.length - at);
+  EIGENPCA_UNROLL
+  for (int i = 0; i < abreast; ++i) totals[first + i] += S::sum(even[i] + odd[i]);
+}
+
+template <class T>
+void times_vector(const MatrixVector<T>& job, double* totals) {
+  Index i = 0;
+  for (; i + kAbreast <= job.count; i += kAbreast) dot_lines<T, kAbreast>(job, i, totals);
+  for (; i < job.count; ++i) dot_lines<T, 1>(job, i, totals);
+}
+
+template <class T, int abreast>
+void add_lines(const MatrixVector<T> job, Index first, T* totals) {
+  using S = Simd<T>;
+  const T* lines = job.matrix + first * job.stride;
+  Vector<T> x[abreast];
+  EIGENPCA_UNROLL
+  for (int i = 0; i < abreast; ++i) x[i] = S::broadcast(job.vector[first + i]);
+  for (Index at = 0; at < job.length; at += S::lanes) {
+    const Index count = job.length - at;
+    Vector<T> sum = S::load(totals + at, count);
+    EIGENPCA_UNROLL
+    for (int i = 0; i < abreast; ++i) {
+      sum = S::multiply_add(x[i], S::load(lines + i * job.stride + at, count), sum);
+    }
+    S::store(totals + at, sum, count);
+  }
+}
+
+template <class T>
+void transposed_times_vector(const MatrixVector<T>& job, T* totals) {
+  Index i = 0;
+  for (; i + kAbreast <= job.count; i += kAbreast) add_lines<T, kAbreast>(job, i, totals);
+  for (; i < job.count; ++i) add_lines<T, 1>(job, i, totals);
+}
+
+template <class T>
+constexpr int kSparseVectors = kSparseWidthMultiple / kLanes<T>;
+
+template <class T>
+void sparse_times(const SparseBlock<T>& block, const T* dense, Index width, T* out) {
+  using S = Simd<T>;
+  constexpr int vectors = kSparseVectors<T>;
+  constexpr int chains = kAbreast / vectors;  // independent sums, to hide their latency
+  const std::int32_t* columns = block.columns;
+  const T* values = block.values;
+  for (Index row = 0; row < block.rows; ++row) {
+    const Index end = block.starts[row + 1] - block.starts[0];
+    for (Index col = 0; col < width; col += kSparseWidthMultiple) {
+      Vector<T> sums[chains][vectors] = {};
+      const auto add = [&](Vector<T>* sum, Index entry) __attribute__((always_inline)) {
+        const T* line = dense + columns[entry] * width + col;
+        const Vector<T> x = S::broadcast(values[entry]);
+        EIGENPCA_UNROLL
+        for (int v = 0; v < vectors; ++v) {
+          sum[v] = S::multiply_add(x, S::load(line + v * S::lanes), sum[v]);
+        }
+      };
+      Index entry = block.starts[row] - block.starts[0];
+      for (; entry + chains <= end; entry += chains) {
+        EIGENPCA_UNROLL
+        for (int c = 0; c < chains; ++c) add(sums[c], entry + c);
+      }
+      for (; entry < end; ++entry) add(sums[0], entry);
+      EIGENPCA_UNROLL
+      for (int v = 0; v < vectors; ++v) {
+        EIGENPCA_UNROLL
+        for (int c = 1; c < chains; ++c) sums[0][v] += sums[c][v];
+        S::store(out + row * width + col + v * S::lanes, sums[0][v]);
+      }
+    }
+  }
+}
+
+template <class T>
+void sparse_transposed_times(const SparseBlock<T>& block, const T* dense, Index width, T* totals) {
+  using S = Simd<T>;
+  constexpr int vectors = kSparseVectors<T>;
+  const std::int32_t* columns = block.columns;
+  const T* values = block.values;
+  for (Index row = 0; row < block.rows; ++row) {
+    const Index end = block.starts[row + 1] - block.starts[0];
+    for (Index col = 0; col < width; col += kSparseWidthMultiple) {
+      Vector<T> line[vectors];
+      EIGENPCA_UNROLL
+      for (int v = 0; v < vectors; ++v) line[v] = S::load(dense + row * width + col + v * S::lanes);
+      for (Index entry = block.starts[row] - block.starts[0]; entry < end; ++entry) {
+        T* sum = totals + columns[entry] * width + col;
+        const Vector<T> x = S::broadcast(values[entry]);
+        EIGENPCA_UNROLL
+        for (int v = 0; v < vectors; ++v, sum += S::lanes) {
+          S::store(sum, S::multiply_add(x, line[v], S::load(sum)));
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace eigenpca::kernels

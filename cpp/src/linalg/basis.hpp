@@ -1,0 +1,45 @@
+// A growing set of orthonormal vectors Q (size x length), kept packed for the kernels.
+#pragma once
+
+#include <random>
+
+#include "linalg/packed.hpp"
+
+namespace eigenpca {
+
+class Basis {
+ public:
+  Basis(Index length, Team& team) : vectors_(0, length), team_(team) {}
+
+  Index size() const { return size_; }
+  Index length() const { return vectors_.cols(); }
+
+  void reserve(Index capacity);
+  // The rows must be orthonormal, and orthogonal to the basis.
+  void append(const ConstMatrixRef& rows);
+  void shrink(Index size) { size_ = size; }
+
+  // block -= C Q with C = block Q', over the vectors from `first` on. Returns C.
+  Matrix remove_span(Matrix& block, Index first = 0) const;
+
+  // C Q, over the vectors from `first` on.
+  Matrix combine(const ConstMatrixRef& coefficients, Index first = 0) const;
+
+  // Makes the rows orthonormal, in order, and orthogonal to the basis. A row with nothing new in it
+  // gives way to a random one. `lengths` are the rows' lengths before the remove_span just done.
+  void finish_orthonormalising(Matrix& block, Vector lengths);
+  void orthonormalise(Matrix& block);
+
+  // Random rows that could be appended. The seed is fixed.
+  Matrix random_block(Index count);
+
+ private:
+  void randomise(MatrixRef rows);
+
+  Packed<double> vectors_;
+  Index size_ = 0;
+  Team& team_;
+  std::mt19937_64 random_;  // NOLINT(bugprone-random-generator-seed): fits must repeat
+};
+
+}  // namespace eigenpca

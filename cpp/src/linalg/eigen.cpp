@@ -1,0 +1,93 @@
+// The decompositions of a build without LAPACK.
+#include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
+#include <Eigen/QR>
+#include <Eigen/SVD>
+#include <stdexcept>
+
+#include "linalg/decompositions.hpp"
+
+namespace eigenpca {
+namespace {
+
+// Whether the rows of V are orthonormal, and square * V' has orthogonal columns of these lengths.
+bool is_svd_of(const Eigen::MatrixXd& square, const Pairs& pairs) {
+  const Index size = square.cols();
+  const double tolerance = 64 * kRoundoff<double> * std::sqrt(static_cast<double>(size));
+  const Eigen::MatrixXd scores = square * pairs.vectors.transpose();
+  Eigen::MatrixXd products = scores.transpose() * scores;
+  products.diagonal() -= pairs.values.cwiseAbs2();
+  const double noise = tolerance * pairs.values[0];
+  const Eigen::ArrayXXd room = noise * (pairs.values.replicate(1, size).array().max(
+                                            pairs.values.transpose().replicate(size, 1).array()) +
+                                        noise);
+  return (products.array().abs() <= room).all() &&
+         (pairs.vectors * pairs.vectors.transpose()).isIdentity(tolerance);
+}
+
+template <class Svd>
+Pairs pairs_by(const Eigen::MatrixXd& square) {
+#if EIGEN_VERSION_AT_LEAST(3, 4, 90)
+  const Svd svd(square);
+#else
+  const Svd svd(square, Eigen::ComputeFullV);
+#endif
+  return {svd.singularValues(), svd.matrixV().transpose()};
+}
+
+#if EIGEN_VERSION_AT_LEAST(3, 4, 90)
+using FastSvd = Eigen::BDCSVD<Eigen::MatrixXd, Eigen::ComputeFullV>;
+using SureSvd = Eigen::JacobiSVD<Eigen::MatrixXd, Eigen::ComputeFullV>;
+#else
+using FastSvd = Eigen::BDCSVD<Eigen::MatrixXd>;
+using SureSvd = Eigen::JacobiSVD<Eigen::MatrixXd>;
+#endif
+
+}  // namespace
+
+struct SymmetricEigen::Reduction : Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> {};
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): LAPACK's version works in place
+SymmetricEigen::SymmetricEigen(Matrix lower, int /*threads*/)
+    : reduction_(std::make_unique<Reduction>()) {
+  if (reduction_->compute(lower).info() != Eigen::Success) {
+    throw std::runtime_error("the symmetric eigensolver did not converge");
+  }
+  values_ = reduction_->eigenvalues().reverse();
+}
+
+SymmetricEigen::~SymmetricEigen() = default;
+
+Matrix SymmetricEigen::vectors(Index count) const {
+  return reduction_->eigenvectors().rightCols(count).rowwise().reverse().transpose();
+}
+
+// Eigen 3.4's divide and conquer can go wrong on rank-deficient input, so its answer is checked.
+Pairs right_singular_pairs(const Eigen::MatrixXd& square, int /*threads*/) {
+  Pairs pairs = pairs_by<FastSvd>(square);
+  return is_svd_of(square, pairs) ? pairs : pairs_by<SureSvd>(square);
+}
+
+void absorb_rows(Eigen::MatrixXd& triangle, Eigen::MatrixXd& rows, int /*threads*/) {
+  Eigen::MatrixXd stack(triangle.rows() + rows.rows(), triangle.cols());
+  stack << triangle, rows;
+  // Eigen's reflections square the entries, so each column is brought near 1 for the while.
+  const Vector units = stack.cwiseAbs().colwise().maxCoeff().transpose().unaryExpr(
+      [](double peak) { return peak > 0 ? std::exp2(std::max(std::logb(peak), -1000.0)) : 1.0; });
+  stack *= units.cwiseInverse().asDiagonal();
+  const Eigen::HouseholderQR<Eigen::Ref<Eigen::MatrixXd>> in_place(stack);
+  triangle = stack.topRows(triangle.rows()).triangularView<Eigen::Upper>();
+  triangle *= units.asDiagonal();
+}
+
+Vector orthonormalise_rows(Matrix& rows, int /*threads*/) {
+  const Eigen::HouseholderQR<Eigen::MatrixXd> qr(rows.transpose());
+  rows = (qr.householderQ() * Eigen::MatrixXd::Identity(rows.cols(), rows.rows())).transpose();
+  return qr.matrixQR().diagonal().cwiseAbs();
+}
+
+bool cholesky(Matrix& lower, int /*threads*/) {
+  return Eigen::LLT<Eigen::Ref<Matrix>>(lower).info() == Eigen::Success;
+}
+
+}  // namespace eigenpca

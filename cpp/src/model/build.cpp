@@ -1,0 +1,76 @@
+#include "model/build.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "kernels/dispatch.hpp"
+
+namespace eigenpca {
+namespace {
+
+// Entries within this of the largest count as tied, so that rounding cannot flip the sign.
+constexpr double kTied = 0.999;
+
+void fix_signs(Matrix& components) {
+  for (auto row : components.rowwise()) {
+    const double large = kTied * row.cwiseAbs().maxCoeff();
+    const auto first =
+        std::find_if(row.begin(), row.end(), [&](double x) { return std::abs(x) >= large; });
+    if (*first < 0) row = -row.array() + 0.0;  // the sum turns -0 into 0
+  }
+}
+
+// A component is null if it varies no more than the rounding of the input does along it.
+std::vector<bool> null_components(const ModelData& data, const Vector& values,
+                                  const Vector& noise) {
+  const Origin& origin = data.origin;
+  const double to_mean_square = origin.total_weight ? origin.divisor() / *origin.total_weight : 1;
+  const Eigen::ArrayXd shift = origin.epsilon * data.mean.array() / data.scale.array();
+  const Vector rounding = (shift.square() + std::pow(origin.epsilon, 2) * to_mean_square *
+                                                data.feature_variance.array())
+                              .min(std::numeric_limits<double>::max());
+  const double largest_rounding = rounding.maxCoeff();
+  const double floor = kNullShare * kNullShare * values[0];
+  std::vector<bool> null(values.size());
+  for (Index i = 0; i < values.size(); ++i) {
+    const double variance = data.variance[i];
+    null[i] = values[i] <= floor || (noise.size() > 0 && values[i] <= noise[i]) ||
+              (variance <= largest_rounding &&
+               variance <= data.components.row(i).cwiseAbs2().dot(rounding));
+  }
+  return null;
+}
+
+}  // namespace
+
+void add_power_sums(std::array<double, 3>& sums, const Vector& shares) {
+  sums[0] += shares.sum();
+  sums[1] += shares.squaredNorm();
+  sums[2] += shares.array().cube().sum();
+}
+
+Model build_model(Spectrum spectrum, const Standard& standard, const Vector& mean, Origin origin,
+                  Index passes, const Vector& noise) {
+  const double trace = standard.squares.sum();
+  const double unit = standard.unit / std::sqrt(origin.divisor());
+  ModelData data;
+  data.origin = std::move(origin);
+  data.report = {spectrum.solver, name_of(spectrum.precision), kernels::active_set().name, passes,
+                 spectrum.error_share};
+  data.total_variance = trace * unit * unit;
+  if (trace > 0 && !std::isnormal(data.total_variance)) refuse_range();
+  data.components = std::move(spectrum.pairs.vectors);
+  data.variance = spectrum.pairs.values.cwiseMin(trace) * unit * unit;
+  data.mean = mean;
+  data.scale = standard.scale;
+  data.feature_variance = standard.squares * unit * unit;
+  fix_signs(data.components);
+  data.null = null_components(data, spectrum.pairs.values, noise);
+  if (spectrum.rest) {
+    add_power_sums(data.discarded.emplace(), *spectrum.rest / (trace > 0 ? trace : 1));
+  }
+  return Model(std::make_shared<const ModelState>(std::move(data)));
+}
+
+}  // namespace eigenpca

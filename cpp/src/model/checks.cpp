@@ -1,0 +1,141 @@
+#include "model/checks.hpp"
+
+#include <cmath>
+#include <cstdint>
+#include <cstdlib>
+#include <stdexcept>
+
+namespace eigenpca {
+namespace {
+
+using std::to_string;
+
+struct Extent {
+  std::intptr_t first;
+  std::intptr_t end;
+};
+
+Extent extent_of(const DenseView& view) {
+  Extent extent{reinterpret_cast<std::intptr_t>(view.data), 0};
+  extent.end = extent.first + size_of(view.type);
+  for (const Index reach : {(view.rows - 1) * view.row_stride, (view.cols - 1) * view.col_stride}) {
+    (reach < 0 ? extent.first : extent.end) += reach;
+  }
+  return extent;
+}
+
+// Different columns of one wider array interleave, but share no cell.
+bool are_side_by_side(const DenseView& a, const DenseView& b) {
+  if (a.row_stride != b.row_stride || a.row_stride <= 0) return false;
+  const auto first_row = [](DenseView view) {
+    view.rows = 1;
+    return extent_of(view);
+  };
+  const Extent one = first_row(a);
+  const Extent other = first_row(b);
+  const Index offset = ((other.first - one.first) % a.row_stride + a.row_stride) % a.row_stride;
+  return offset >= one.end - one.first && offset + (other.end - other.first) <= a.row_stride;
+}
+
+bool overlap(const DenseView& a, const DenseView& b) {
+  if (a.rows == 0 || a.cols == 0 || b.rows == 0 || b.cols == 0) return false;
+  const Extent one = extent_of(a);
+  const Extent other = extent_of(b);
+  return one.first < other.end && other.first < one.end && !are_side_by_side(a, b);
+}
+
+bool overlaps_itself(DenseView view) {
+  if (std::abs(view.row_stride) < std::abs(view.col_stride)) view = transposed(view);
+  const Index size = size_of(view.type);
+  const Index line = size + (view.cols - 1) * std::abs(view.col_stride);
+  return (view.cols > 1 && std::abs(view.col_stride) < size) ||
+         (view.rows > 1 && std::abs(view.row_stride) < line);
+}
+
+}  // namespace
+
+Request request_for(const Selection& selection, Index limit, const char* whose, double epsilon) {
+  Request request{limit, selection.n_components, 1, epsilon, tolerance_for(epsilon)};
+  if (selection.variance) {
+    if (request.count) throw std::invalid_argument("give n_components or variance, not both");
+    request.share = *selection.variance;
+    if (!(request.share > 0 && request.share <= 1)) {
+      throw std::invalid_argument(
+          "variance must be a share above 0 and at most 1, such as 0.99, not " +
+          shown(request.share));
+    }
+  } else if (!request.count) {
+    request.count = limit;
+  } else if (*request.count < 1 || *request.count > limit) {
+    throw std::invalid_argument("n_components=" + to_string(*request.count) +
+                                " is out of range; it must be between 1 and the " +
+                                to_string(limit) + " that " + whose);
+  }
+  return request;
+}
+
+Request request_for_rows(const Selection& selection, Index n, Index d, double epsilon) {
+  return request_for(selection, std::min(n, d), "min(rows, columns) allows", epsilon);
+}
+
+void check_ddof(double ddof) {
+  if (!(ddof >= 0 && std::isfinite(ddof))) {
+    throw std::invalid_argument("ddof must be finite and not negative, not " + shown(ddof));
+  }
+}
+
+double checked_divisor(Index n, double total_weight, bool weighted, double ddof) {
+  check_ddof(ddof);
+  if (n == 0) throw std::invalid_argument("X has no rows");
+  if (total_weight == 0) throw std::invalid_argument("all weights are zero");
+  const double divisor = total_weight - ddof;
+  constexpr double one_but_for_rounding = 1 - 1e-9;
+  if (ddof == 0 || divisor >= one_but_for_rounding) return divisor;
+  if (weighted) {
+    throw std::invalid_argument("the weights sum to " + shown(total_weight) +
+                                ", which is too little for ddof=" + shown(ddof) +
+                                ": weights count rows. For weights that are shares, pass ddof=0");
+  }
+  throw std::invalid_argument("X has " + to_string(n) + (n == 1 ? " row" : " rows") +
+                              ", too few for ddof=" + shown(ddof) + "; give at least " +
+                              shown(std::ceil(ddof + 1)) + ", or pass ddof=0");
+}
+
+void check_has_columns(Index cols) {
+  if (cols == 0) throw std::invalid_argument("X has no columns");
+}
+
+void check_names(const std::vector<std::string>& names, Index cols) {
+  if (!names.empty() && static_cast<Index>(names.size()) != cols) {
+    throw std::invalid_argument("there are " + to_string(names.size()) + " feature names for " +
+                                to_string(cols) + " columns");
+  }
+}
+
+void check_output(const OutputView& out, Index rows, Index cols, const Input& input) {
+  if (out.type != Type::float32 && out.type != Type::float64) {
+    throw std::invalid_argument("out must hold float32 or float64");
+  }
+  if (out.rows != rows || out.cols != cols) {
+    throw std::invalid_argument("out has shape (" + to_string(out.rows) + ", " +
+                                to_string(out.cols) + "), but the result has shape (" +
+                                to_string(rows) + ", " + to_string(cols) + ")");
+  }
+  if (rows == 0) return;
+  const DenseView target{out.data, out.type, rows, cols, out.row_stride, out.col_stride};
+  if (overlaps_itself(target)) throw std::invalid_argument("out has cells that overlap each other");
+  bool shared = false;
+  if (const SparseView* sparse = input.sparse()) {
+    const auto array = [](const void* data, Type type, Index count) {
+      return DenseView{data, type, 1, count, 0, size_of(type)};
+    };
+    shared = overlap(array(sparse->values, sparse->type, sparse->entries), target) ||
+             overlap(array(sparse->columns, sparse->index_type, sparse->entries), target) ||
+             overlap(array(sparse->starts, sparse->index_type, sparse->rows + 1), target);
+  } else {
+    shared = overlap(*input.dense(), target);
+  }
+  if (shared) throw std::invalid_argument("out overlaps the input; give it memory of its own");
+}
+
+}  // namespace eigenpca

@@ -1,0 +1,82 @@
+// Model::project and Model::recover: check the arguments, pick a route, explain a failure.
+#include "model/mapping.hpp"
+
+#include <stdexcept>
+#include <string>
+
+#include "linalg/threads.hpp"
+#include "model/checks.hpp"
+
+namespace eigenpca {
+namespace {
+
+// So few rows are mapped one by one, which is quicker than packing the components for them.
+constexpr Index kFewRows = 6;
+
+Naming naming_for(const ModelState& model, Direction direction) {
+  if (direction == Direction::project) return {"X", &model.origin.feature_names};
+  return {"Z", nullptr, "scores must be finite"};
+}
+
+template <class T>
+bool map_in(const ModelState& model, Direction direction, const Input& in, const OutputView& out,
+            int threads, const Progress& progress) {
+  const bool has_row_route = std::is_same_v<T, double> || model.float_copy;
+  if (in.dense() != nullptr && in.rows() <= kFewRows) {
+    bool finite = true;
+    for (Index row = 0; row < in.rows(); ++row) {
+      finite &= has_row_route ? map_row<T>(model, direction, *in.dense(), row, out)
+                              : map_row<double>(model, direction, *in.dense(), row, out);
+    }
+    if (progress) progress(in.rows(), in.rows());
+    return finite;
+  }
+  Team team(thread_count(threads), &progress);
+  const Rows rows(in, {}, team, naming_for(model, direction));
+  const bool finite = rows.is_sparse() && direction == Direction::project
+                          ? project_sparse(model, rows, out, team)
+                          : map_blocks<T>(model, direction, rows, out, team);
+  if (finite) team.finish();
+  return finite;
+}
+
+void map(const ModelState& model, Direction direction, const Input& in, OutputView out, int threads,
+         const Progress& progress) {
+  const bool projects = direction == Direction::project;
+  const Index from = projects ? model.cols() : model.count();
+  const Index to = projects ? model.count() : model.cols();
+  if (in.is_column() && in.rows() == from) {
+    if (out.cols == 1) out = {out.data, out.type, 1, out.rows, out.col_stride, out.row_stride};
+    map(model, direction, transposed(*in.dense()), out, threads, progress);
+    return;
+  }
+  if (in.cols() != from) {
+    throw std::invalid_argument(std::string(projects ? "X" : "Z") + " has " +
+                                std::to_string(in.cols()) + " columns, but the model has " +
+                                std::to_string(from) + (projects ? " features" : " components"));
+  }
+  if (threads < 0) thread_count(threads);
+  check_output(out, in.rows(), to, in);
+
+  const bool in_float = is_short_float(in.type()) && out.type == Type::float32 && model.fits_float;
+  if (in_float ? map_in<float>(model, direction, in, out, threads, progress)
+               : map_in<double>(model, direction, in, out, threads, progress)) {
+    return;
+  }
+  refuse_non_finite(in, {0, in.rows()}, naming_for(model, direction));
+  if (in_float && map_in<double>(model, direction, in, out, threads, progress)) return;
+  throw std::invalid_argument(std::string("the results are beyond the range of ") +
+                              (out.type == Type::float32 ? "float32; pass float64" : "float64"));
+}
+
+}  // namespace
+
+void Model::project(const Input& X, const Output& Z, int threads, const Progress& progress) const {
+  map(*state_, Direction::project, X, Z.view(), threads, progress);
+}
+
+void Model::recover(const Input& Z, const Output& X, int threads, const Progress& progress) const {
+  map(*state_, Direction::recover, Z, X.view(), threads, progress);
+}
+
+}  // namespace eigenpca

@@ -1,0 +1,108 @@
+#include <cmath>
+#include <stdexcept>
+
+#include "model/build.hpp"
+#include "model/checks.hpp"
+#include "model/state.hpp"
+
+namespace eigenpca {
+namespace {
+
+// Products of two numbers within this of 1 lose nothing to float32's range that a result would
+// show.
+constexpr double kFloatReach = 1e30;
+constexpr Index kLargestFloatCopy = Index{1} << 19;
+
+bool within_float_reach(const Vector& values) {
+  const auto size = values.array().abs();
+  return (size == 0 || (size < kFloatReach && size > 1 / kFloatReach)).all();
+}
+
+FloatCopy float_copy_of(const ModelState& model) {
+  FloatCopy copy;
+  copy.stride = round_up(model.cols(), Aligned<float>::kCellsPerLine);
+  copy.components = Aligned<float>(model.count() * copy.stride);
+  Eigen::Map<RowMatrix<float>>(copy.components.data(), model.count(), copy.stride)
+      .leftCols(model.cols()) = model.components.cast<float>();
+  copy.high = model.mean.cast<float>();
+  copy.low = (model.mean - copy.high.cast<double>()).cast<float>();
+  copy.factor = model.frame.factor.cast<float>();
+  return copy;
+}
+
+}  // namespace
+
+ModelState::ModelState(ModelData data) : ModelData(std::move(data)) {
+  singular_values = variance.cwiseSqrt() * std::sqrt(origin.divisor());
+  ratio = variance / (total_variance > 0 ? total_variance : 1);
+  frame = {mean, Vector::Zero(cols()), scale.cwiseInverse(), {}};
+  for (Index j = 0; j < cols(); ++j) {
+    const double shift = mean[j] / scale[j];
+    if (shift * shift > kFarShift * feature_variance[j]) frame.far_columns.push_back(j);
+  }
+  to_scores = from_scores = Vector::Ones(count());
+  for (Index i = 0; origin.whiten && i < count(); ++i) {
+    const bool is_null = null[i] || variance[i] == 0;
+    from_scores[i] = is_null ? 0 : std::sqrt(variance[i]);
+    to_scores[i] = is_null ? 0 : 1 / from_scores[i];
+  }
+  fits_float = within_float_reach(scale) && within_float_reach(from_scores) &&
+               mean.cwiseAbs().maxCoeff() < kFloatReach;
+  if (fits_float && components.size() <= kLargestFloatCopy) float_copy = float_copy_of(*this);
+}
+
+Model::Model(std::shared_ptr<const ModelState> state) : state_(std::move(state)) {}
+
+Index Model::n_components() const { return state_->count(); }
+Index Model::n_features() const { return state_->cols(); }
+std::optional<Index> Model::n_samples() const { return state_->origin.n_samples; }
+std::optional<double> Model::total_weight() const { return state_->origin.total_weight; }
+double Model::ddof() const { return state_->origin.ddof; }
+bool Model::whiten() const { return state_->origin.whiten; }
+double Model::total_variance() const { return state_->total_variance; }
+const Report& Model::report() const { return state_->report; }
+bool Model::is_null(Index component) const { return state_->null.at(component); }
+
+const std::vector<std::string>& Model::feature_names() const {
+  return state_->origin.feature_names;
+}
+
+const double* Model::array(Array which) const {
+  switch (which) {  // clang-format off
+    case Array::components: return state_->components.data();
+    case Array::singular_values: return state_->singular_values.data();
+    case Array::variance: return state_->variance.data();
+    case Array::ratio: return state_->ratio.data();
+    case Array::mean: return state_->mean.data();
+    case Array::scale: return state_->scale.data();
+  }  // clang-format on
+  return nullptr;
+}
+
+Model Model::truncate(const Selection& selection) const {
+  const ModelState& all = *state_;
+  Request request = request_for(selection, all.count(), "this model has", all.origin.epsilon);
+  // Only a model that has every component is sure to reach any share.
+  const bool is_complete = all.discarded && all.discarded->front() == 0;
+  if (!is_complete) request.limit = all.count() + 1;
+  const Index count = request.count_among(all.variance, all.total_variance);
+  if (count == 0) {
+    throw std::invalid_argument("variance=" + shown(request.share) + " is more than the " +
+                                shown(all.ratio.sum()) +
+                                " that this model retains; fit again with more components");
+  }
+  ModelData data{all.origin,
+                 all.report,
+                 all.components.topRows(count),
+                 all.variance.head(count),
+                 {all.null.begin(), all.null.begin() + count},
+                 all.mean,
+                 all.scale,
+                 all.feature_variance,
+                 all.total_variance,
+                 all.discarded};
+  if (data.discarded) add_power_sums(*data.discarded, all.ratio.tail(all.count() - count));
+  return Model(std::make_shared<const ModelState>(std::move(data)));
+}
+
+}  // namespace eigenpca

@@ -1,0 +1,43 @@
+// Writing results into the caller's memory, whatever its type and strides.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#include "linalg/matrix.hpp"
+
+namespace eigenpca {
+
+inline char* address(const OutputView& out, Index row, Index col) {
+  return static_cast<char*>(out.data) + row * out.row_stride + col * out.col_stride;
+}
+
+// Whether its rows are plain arrays of T.
+template <class T>
+bool has_rows_of(const OutputView& out) {
+  constexpr Index size = sizeof(T);
+  return out.type == type_of<T>() && (out.col_stride == size || out.cols == 1) &&
+         out.row_stride >= 0 && out.row_stride % size == 0 &&
+         reinterpret_cast<std::uintptr_t>(out.data) % size == 0;
+}
+
+// Writes the block with its corner at (row, col). False if a number is not finite in out's type.
+template <class Block>
+bool store(const Block& block, const OutputView& out, Index row, Index col) {
+  const auto store_as = [&](auto zero) {
+    using T = decltype(zero);
+    bool finite = true;
+    for (Index i = 0; i < block.rows(); ++i) {
+      char* cell = address(out, row + i, col);
+      for (Index j = 0; j < block.cols(); ++j, cell += out.col_stride) {
+        const auto value = static_cast<T>(block(i, j));
+        finite &= value - value == zero;  // NOLINT(misc-redundant-expression): NaN unless finite
+        std::memcpy(cell, &value, sizeof value);
+      }
+    }
+    return finite;
+  };
+  return out.type == Type::float32 ? store_as(0.0F) : store_as(0.0);
+}
+
+}  // namespace eigenpca

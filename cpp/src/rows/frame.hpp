@@ -1,0 +1,41 @@
+// The matrix that a pass sees. With w the weights, its cell (i, j) is
+//   A(i, j) = sqrt(w_i) * ((X(i, j) - high_j) - low_j) * factor_j.
+// The shift has two parts because one double cannot hold the mean of a column of timestamps as
+// finely as the column varies.
+#pragma once
+
+#include <vector>
+
+#include "rows/rows.hpp"
+
+namespace eigenpca {
+
+struct Frame {
+  Vector high;
+  Vector low;
+  Vector factor;
+  // In rising order, the columns whose shift is large beside their spread. Sparse passes subtract
+  // it from every cell there; elsewhere they leave the zeros alone and correct the result.
+  std::vector<Index> far_columns;
+
+  static Frame identity(Index cols) {
+    return {Vector::Zero(cols), Vector::Zero(cols), Vector::Ones(cols), {}};
+  }
+};
+
+// A column is far when its squared shift exceeds this many times its variance. Correcting for a
+// smaller shift afterwards cancels two bits at most, and a sparse column is mostly filled by then.
+constexpr double kFarShift = 3;
+
+// M = A or M = A', whichever is wanted as the matrix with the long side down: length x width.
+struct Oriented {
+  const Rows& rows;
+  const Frame& frame;
+  bool transposed = false;
+  const Vector* extra_factors = nullptr;  // one for each column of M
+
+  Index length() const { return transposed ? rows.cols() : rows.count(); }
+  Index width() const { return transposed ? rows.count() : rows.cols(); }
+};
+
+}  // namespace eigenpca

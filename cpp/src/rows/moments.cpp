@@ -1,0 +1,133 @@
+#include "rows/moments.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "rows/reader.hpp"
+
+namespace eigenpca {
+namespace {
+
+// The guess comes from this many runs of rows, spread evenly over the input.
+constexpr Index kSampleRuns = 4;
+constexpr Index kSampleRunRows = 16;
+// With columns whose peaks are within this of 1, no product of two cells leaves float64.
+constexpr double kSafePeak = 0x1p300;
+// The most that a dense column's squares may exceed their centred sum.
+constexpr double kMostCancellation = 64;
+constexpr int kMostAttempts = 6;
+
+void shift_to_row(Frame& frame, const Rows& rows, Index row, Span cols) {
+  read_row(rows.input(), row, cols, &frame.high[cols.first]);
+  if (!is_exact_in_double(rows.type())) {
+    read_row(rows.input(), row, cols, &frame.low[cols.first], Part::remainder);
+  }
+}
+
+void shift_to_sample_mean(Frame& frame, const Rows& rows) {
+  constexpr Index chunk = 16 * kernels::kPanelMultiple;
+  Reader<double> reader({rows, frame}, kSampleRunRows, chunk);
+  Tallier tallier(rows.cols());
+  double weight = 0;
+  for (Index index = 0; index < ceil_div(rows.cols(), chunk); ++index) {
+    const Span cols = piece(index, chunk, rows.cols());
+    for (Index run = 0; run < kSampleRuns; ++run) {
+      Span sample = share(run, kSampleRuns, rows.count());
+      sample.count = std::min(sample.count, kSampleRunRows);
+      if (sample.count == 0) continue;
+      const auto block = reader.read(sample, cols);
+      const double* roots = reader.root_weights();
+      tallier.add(block, sample.count, cols, roots);
+      if (index > 0) continue;
+      weight += roots != nullptr ? Eigen::Map<const Vector>(roots, sample.count).squaredNorm()
+                                 : static_cast<double>(sample.count);
+    }
+  }
+  const Vector steps = tallier.totals().sums / weight;
+  for (Index j = 0; j < rows.cols(); ++j) {
+    if (std::isfinite(steps[j])) move_by(frame.high[j], frame.low[j], steps[j]);
+  }
+}
+
+}  // namespace
+
+Frame Moments::frame() const {
+  Frame frame{high, low, Vector::Ones(high.size()), {}};
+  const double reach = std::sqrt(kFarShift) / std::sqrt(weight);
+  for (Index j = 0; j < high.size(); ++j) {
+    if (std::abs(high[j]) > reach * norms[j]) frame.far_columns.push_back(j);
+  }
+  return frame;
+}
+
+Frame guess_frame(const Rows& rows, bool center) {
+  Frame frame = Frame::identity(rows.cols());
+  if (center && !rows.is_sparse()) {
+    shift_to_row(frame, rows, rows.heaviest(), {0, rows.cols()});
+    shift_to_sample_mean(frame, rows);
+  }
+  return frame;
+}
+
+std::optional<Frame> better_frame(const Rows& rows, const Frame& frame, const ColumnTotals& totals,
+                                  bool center, int attempt) {
+  if (!totals.squares.allFinite()) rows.refuse_non_finite();
+  std::optional<Frame> better;
+  const auto change = [&]() -> Frame& { return better ? *better : better.emplace(frame); };
+  for (Index j = 0; j < rows.cols(); ++j) {
+    const double peak = totals.peaks[j];
+    const double mean = totals.sums[j] / rows.total_weight();
+    if (!std::isfinite(peak)) refuse_range();
+    if (peak > kSafePeak || (peak > 0 && peak < 1 / kSafePeak)) {
+      change().factor[j] = std::ldexp(frame.factor[j], std::min(-std::ilogb(peak), 1000));
+      continue;
+    }
+    if (!std::isfinite(totals.squares[j]) || !std::isfinite(mean)) refuse_range();
+    if (!center) continue;
+    const double centred = totals.squares[j] - totals.sums[j] * mean;
+    const auto& far = frame.far_columns;
+    if (rows.is_sparse() && !std::binary_search(far.begin(), far.end(), j)) {
+      if (totals.squares[j] <= (1 + kFarShift) * centred) continue;
+      // To one of its own values first, in case the column is constant.
+      shift_to_row(change(), rows, rows.heaviest(), {j, 1});
+      change().far_columns.push_back(j);
+    } else if (totals.squares[j] > kMostCancellation * centred) {
+      move_by(change().high[j], change().low[j], mean / frame.factor[j]);
+    }
+  }
+  if (!better) return better;
+  if (attempt >= kMostAttempts) refuse_range();
+  std::sort(better->far_columns.begin(), better->far_columns.end());
+  return better;
+}
+
+Moments moments_from(const Rows& rows, const Frame& frame, const ColumnTotals& totals,
+                     bool center) {
+  Moments moments{frame.high, frame.low, totals.squares, rows.total_weight()};
+  for (Index j = 0; center && j < rows.cols(); ++j) {
+    const double mean = totals.sums[j] / moments.weight;
+    moments.norms[j] -= totals.sums[j] * mean;
+    move_by(moments.high[j], moments.low[j], mean / frame.factor[j]);
+  }
+  moments.norms = moments.norms.cwiseSqrt().cwiseQuotient(frame.factor);
+  if (!moments.norms.allFinite()) refuse_range();
+  return moments;
+}
+
+ColumnTotals trusted_totals(const Rows& rows, Frame& frame, bool center, Team& team) {
+  for (int attempt = 0;; ++attempt) {
+    ColumnTotals totals = column_totals(rows, frame, team);
+    std::optional<Frame> better = better_frame(rows, frame, totals, center, attempt);
+    if (!better) return totals;
+    frame = std::move(*better);
+  }
+}
+
+void refuse_range() {
+  throw std::invalid_argument(
+      "the variances of X are beyond float64's range (1e-308 to 1e308); change its units, or pass "
+      "scale=True");
+}
+
+}  // namespace eigenpca

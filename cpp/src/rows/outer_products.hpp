@@ -1,0 +1,25 @@
+// M'M by one pass, as the sum of the outer products of M's rows. Only its lower triangle is valid.
+#pragma once
+
+#include "rows/column_totals.hpp"
+#include "rows/frame.hpp"
+
+namespace eigenpca {
+
+struct OuterProducts {
+  Matrix lower;
+  ColumnTotals totals;
+};
+
+// The fused pass: each block of rows is read, shifted and packed once, tallied, and used as both
+// operands. Products are taken in T and added up in float64.
+template <class T>
+OuterProducts outer_products(const Oriented& matrix, Team& team);
+
+// For rows that ByteReader can read: exactly Y'Y and Y's sums, with Y the bytes made signed.
+OuterProducts byte_outer_products(const Oriented& matrix, Team& team);
+
+// For sparse rows and a frame that shifts only its far columns, from the stored entries alone.
+Matrix sparse_outer_products(const Rows& rows, const Frame& frame, Team& team);
+
+}  // namespace eigenpca

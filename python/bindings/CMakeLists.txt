@@ -1,0 +1,9 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+pybind11_add_module(_core NO_EXTRAS ${sources})
+target_link_libraries(_core PRIVATE eigenpca::eigenpca)
+target_compile_definitions(_core PRIVATE EIGENPCA_VERSION="${PROJECT_VERSION}")
+set_target_properties(_core PROPERTIES INSTALL_RPATH ${EIGENPCA_ORIGIN}/lib)
+install(TARGETS _core LIBRARY DESTINATION .)

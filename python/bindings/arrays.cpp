@@ -1,0 +1,103 @@
+#include "arrays.hpp"
+
+#include <array>
+#include <string>
+
+namespace eigenpca::python {
+namespace {
+
+Type type_in(const py::dtype& dtype) {
+  const auto by_size = [&](const std::array<Type, 4>& types) {
+    return types.at(__builtin_ctzll(dtype.itemsize()));
+  };
+  switch (dtype.kind()) {
+    case 'b':
+      return Type::boolean;
+    case 'i':
+      return by_size({Type::int8, Type::int16, Type::int32, Type::int64});
+    case 'u':
+      return by_size({Type::uint8, Type::uint16, Type::uint32, Type::uint64});
+    case 'f':
+      if (dtype.itemsize() > 8) return Type::long_double;
+      return by_size({Type::float16, Type::float16, Type::float32, Type::float64});
+    default:
+      throw py::type_error("expected real numbers, not " + std::string(py::str(dtype)));
+  }
+}
+
+bool is_swapped(const py::dtype& dtype) {
+  return dtype.byteorder() == (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '>' : '<');
+}
+
+py::array as_array(const py::handle& object) {
+  if (!py::isinstance<py::array>(object)) throw py::type_error("expected a NumPy array");
+  return py::reinterpret_borrow<py::array>(object);
+}
+
+DenseView plain_vector(const py::handle& object) {
+  const DenseView view = view_of(as_array(object));
+  const bool is_plain = view.rows == 1 && !view.byte_swapped &&
+                        (view.cols <= 1 || view.col_stride == as_array(object).itemsize());
+  if (!is_plain) throw py::value_error("a sparse matrix's arrays must be contiguous vectors");
+  return view;
+}
+
+}  // namespace
+
+DenseView view_of(const py::array& array) {
+  const py::dtype dtype = array.dtype();
+  const Index last = array.ndim() - 1;
+  if (last != 0 && last != 1) throw py::value_error("expected a matrix or a vector");
+  return {array.data(),
+          type_in(dtype),
+          last == 1 ? array.shape(0) : 1,
+          array.shape(last),
+          last == 1 ? array.strides(0) : 0,
+          array.strides(last),
+          is_swapped(dtype)};
+}
+
+Input input_of(const py::handle& matrix) {
+  if (!py::isinstance<py::tuple>(matrix)) return view_of(as_array(matrix));
+  const auto parts = py::reinterpret_borrow<py::tuple>(matrix);
+  const DenseView values = plain_vector(parts[0]);
+  const DenseView columns = plain_vector(parts[1]);
+  const DenseView starts = plain_vector(parts[2]);
+  if (starts.type != columns.type || starts.cols == 0 || values.cols != columns.cols) {
+    throw py::value_error("a sparse matrix's arrays do not belong together");
+  }
+  return SparseView{values.data, values.type, starts.cols - 1, parts[3].cast<Index>(),
+                    values.cols, starts.data, columns.data,    columns.type};
+}
+
+Weights weights_of(const py::handle& weights) {
+  if (weights.is_none()) return {};
+  DenseView view = view_of(as_array(weights));
+  std::swap(view.rows, view.cols);
+  std::swap(view.row_stride, view.col_stride);
+  return Weights(view);
+}
+
+OutputView output_of(py::array& array) {
+  const DenseView view = view_of(array);
+  if (view.byte_swapped) throw py::value_error("out must be in this machine's byte order");
+  if (!array.writeable()) throw py::value_error("out is read-only");
+  return {array.mutable_data(), view.type, view.rows, view.cols, view.row_stride, view.col_stride};
+}
+
+py::array result_for(const py::handle& matrix, const Input& input, Index cols) {
+  const bool single = input.type() == Type::float32 || input.type() == Type::float16;
+  const py::dtype dtype = single ? py::dtype::of<float>() : py::dtype::of<double>();
+  if (input.dense() != nullptr && as_array(matrix).ndim() == 1) {
+    return py::array(dtype, py::array::ShapeContainer{cols});
+  }
+  return {dtype, {input.rows(), cols}};
+}
+
+py::array borrowed(const double* data, py::array::ShapeContainer shape, const py::handle& owner) {
+  py::array array(py::dtype::of<double>(), std::move(shape), data, owner);
+  py::detail::array_proxy(array.ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
+  return array;
+}
+
+}  // namespace eigenpca::python

@@ -1,0 +1,31 @@
+// NumPy arrays as the core's views, and the core's arrays as NumPy's. Nothing is copied.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include "eigenpca/eigenpca.hpp"
+
+namespace eigenpca::python {
+
+namespace py = pybind11;
+
+// A matrix, or a vector as one row.
+DenseView view_of(const py::array& array);
+
+// An array as above, or compressed rows as the tuple (values, columns, starts, number of columns).
+Input input_of(const py::handle& matrix);
+
+// None, or a vector.
+Weights weights_of(const py::handle& weights);
+
+OutputView output_of(py::array& array);
+
+// An array for results of this input: float32 for float32 and float16, else float64. It is a vector
+// if the input is.
+py::array result_for(const py::handle& matrix, const Input& input, Index cols);
+
+// A read-only view that keeps its owner alive.
+py::array borrowed(const double* data, py::array::ShapeContainer shape, const py::handle& owner);
+
+}  // namespace eigenpca::python

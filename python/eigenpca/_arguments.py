@@ -1,0 +1,65 @@
+"""Checks that options have the right type. The core checks their values."""
+
+import operator
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from . import _core
+
+_LARGEST = 2**63 - 1
+
+
+def whole(name: str, value: Any) -> int:
+    if isinstance(value, (bool, np.bool_)) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    number = operator.index(value)
+    if abs(number) > _LARGEST:
+        raise ValueError(f"{name}={number} is out of range")
+    return number
+
+
+def real(name: str, value: Any) -> float:
+    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Real)):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    return float(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if value is True or value is False:
+        return value
+    if isinstance(value, (int, np.bool_, np.integer)) and value in (0, 1):
+        return bool(value)
+    raise TypeError(f"{name} must be True or False, not {value!r}")
+
+
+def count(value: Any, name: str = "n_components") -> int | None:
+    if value is None:
+        return None
+    if isinstance(value, (float, np.floating)) and 0 < value <= 1:
+        raise TypeError(
+            f"{name} is a number of components, not {value}; "
+            f"to keep that share of the variance, pass variance={value}"
+        )
+    return whole(name, value)
+
+
+def share(value: Any) -> float | None:
+    return None if value is None else real("variance", value)
+
+
+def threads(value: Any) -> int:
+    """The core takes 0 for the default."""
+    if value is None:
+        return 0
+    number = whole("threads", value)
+    if number < 1:
+        raise ValueError(f"threads must be at least 1, or None for the default, not {number}")
+    return min(number, 2**31 - 1)
+
+
+def solver(value: Any) -> int:
+    if not isinstance(value, str) or value not in _core.solvers:
+        raise ValueError(f"solver must be one of {', '.join(_core.solvers)}, not {value!r}")
+    return _core.solvers.index(value)
