@@ -53,7 +53,7 @@ Vector checked_vector(const std::vector<double>& values, Index size, double abse
 }
 
 Origin checked_origin(const CovarianceOptions& options, double epsilon) {
-  Origin origin{options.n_samples, {},      options.ddof,
+  Origin origin{options.n_samples, {},      options.ddof,         true,
                 options.whiten,    epsilon, options.feature_names};
   check_ddof(options.ddof);
   if (options.n_samples) {

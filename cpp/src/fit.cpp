@@ -1,12 +1,25 @@
 // Fitting rows in memory: check, solve, build the model.
 #include "eigenpca/fit.hpp"
 
+#include <limits>
+#include <stdexcept>
+
 #include "linalg/threads.hpp"
 #include "model/build.hpp"
 #include "model/checks.hpp"
 #include "solvers/solvers.hpp"
 
 namespace eigenpca {
+
+void check_options(const Options& options) {
+  if (options.n_components.value_or(1) < 1) {
+    throw std::invalid_argument("n_components=" + std::to_string(*options.n_components) +
+                                " is out of range; it must be at least 1");
+  }
+  request_for(options, std::numeric_limits<Index>::max(), "", 0);
+  check_ddof(options.ddof);
+  check_threads(options.threads);
+}
 
 Model fit(const Input& X, const Options& options) {
   Team team(thread_count(options.threads), &options.progress);
@@ -23,8 +36,8 @@ Model fit(const Input& X, const Options& options) {
   team.finish();
   const Standard& standard = problem.standard();
   return build_model(std::move(spectrum), standard, standard.frame.high,
-                     {rows.count(), rows.total_weight(), options.ddof, options.whiten,
-                      request.epsilon, options.feature_names},
+                     {rows.count(), rows.total_weight(), options.ddof, options.center,
+                      options.whiten, request.epsilon, options.feature_names},
                      team.passes());
 }
 

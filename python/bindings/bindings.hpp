@@ -14,7 +14,16 @@ namespace eigenpca::python {
 // In the order of the Solver enumeration.
 constexpr std::array<const char*, 5> kSolverNames{"auto", "covariance", "gram", "krylov", "svd"};
 
+// The options that every way of fitting shares, in the order in which Python passes them.
+inline Options options_of(std::optional<Index> count, std::optional<double> share, bool center,
+                          bool scale, bool whiten, double ddof, int solver, int threads) {
+  return {{count, share}, center, scale, whiten, ddof, {}, static_cast<Solver>(solver),
+          threads,        {},     {}};
+}
+
 void bind_model(py::module_& module);
 void bind_fit(py::module_& module);
+void bind_accumulator(py::module_& module);
+void bind_analysis(py::module_& module);
 
 }  // namespace eigenpca::python

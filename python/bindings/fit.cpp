@@ -8,21 +8,20 @@ namespace {
 
 using Names = std::vector<std::string>;
 
+void check(std::optional<Index> count, std::optional<double> share, bool center, bool scale,
+           bool whiten, double ddof, int solver, int threads) {
+  check_options(options_of(count, share, center, scale, whiten, ddof, solver, threads));
+}
+
 Model fit_rows(const py::handle& matrix, std::optional<Index> count, std::optional<double> share,
-               bool center, bool scale, bool whiten, double ddof, const py::handle& weights,
-               int solver, int threads, py::object callback, Names names) {
+               bool center, bool scale, bool whiten, double ddof, int solver, int threads,
+               const py::handle& weights, py::object callback, Names names) {
   const Input input = input_of(matrix);
   LongWork work(std::move(callback), cells_of(input));
-  const Options options{{count, share},
-                        center,
-                        scale,
-                        whiten,
-                        ddof,
-                        weights_of(weights),
-                        static_cast<Solver>(solver),
-                        threads,
-                        work.progress(),
-                        std::move(names)};
+  Options options = options_of(count, share, center, scale, whiten, ddof, solver, threads);
+  options.weights = weights_of(weights);
+  options.progress = work.progress();
+  options.feature_names = std::move(names);
   return work.run([&] { return fit(input, options); });
 }
 
@@ -60,6 +59,7 @@ Model fit_matrix(const py::handle& matrix, std::optional<Index> count, std::opti
 }  // namespace
 
 void bind_fit(py::module_& module) {
+  module.def("check_options", check);
   module.def("fit", fit_rows);
   module.def("covariance", covariance_of);
   module.def("fit_covariance", fit_matrix);

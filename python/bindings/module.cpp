@@ -1,10 +1,43 @@
+#include <pybind11/stl/filesystem.h>
+
+#include <cerrno>
+
 #include "bindings.hpp"
 
 namespace py = pybind11;
 
+namespace {
+
+// A path or a column's name in a message need not be valid UTF-8.
+py::object text(const char* message) {
+  return py::reinterpret_steal<py::object>(PyUnicode_DecodeFSDefault(message));
+}
+
+void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const std::filesystem::filesystem_error& error) {
+    errno = error.code().value();
+    PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.path1().c_str());
+  } catch (const eigenpca::NotFinite& error) {
+    // The row lets Python say where in the whole a cell of one slice is.
+    const py::object value = py::handle(PyExc_ValueError)(text(error.what()));
+    value.attr("row") = error.row();
+    PyErr_SetObject(PyExc_ValueError, value.ptr());
+  } catch (const std::invalid_argument& error) {
+    PyErr_SetObject(PyExc_ValueError, text(error.what()).ptr());
+  }
+}
+
+}  // namespace
+
 PYBIND11_MODULE(_core, module) {
+  namespace python = eigenpca::python;
   module.attr("version") = EIGENPCA_VERSION;
-  module.attr("solvers") = py::tuple(py::cast(eigenpca::python::kSolverNames));
-  eigenpca::python::bind_model(module);
-  eigenpca::python::bind_fit(module);
+  module.attr("solvers") = py::tuple(py::cast(python::kSolverNames));
+  py::register_local_exception_translator(translate);
+  python::bind_model(module);
+  python::bind_fit(module);
+  python::bind_accumulator(module);
+  python::bind_analysis(module);
 }

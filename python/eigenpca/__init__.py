@@ -1,7 +1,24 @@
-"""Principal component analysis that is right by default and runs at the speed of the processor."""
+"""Principal component analysis that is right by default and runs at the speed of the processor.
 
+`eigenpca.plot` and `eigenpca.sklearn` are imported apart, and need the extras of those names.
+"""
+
+from ._accumulator import Accumulator
+from ._analysis import impute, parallel_analysis
 from ._core import version as __version__
-from ._fit import covariance, fit, fit_covariance
-from ._model import Model, Report
+from ._covariance import covariance, fit_covariance
+from ._fit import fit
+from ._model import Model, Report, load
 
-__all__ = ["Model", "Report", "__version__", "covariance", "fit", "fit_covariance"]
+__all__ = [
+    "Accumulator",
+    "Model",
+    "Report",
+    "__version__",
+    "covariance",
+    "fit",
+    "fit_covariance",
+    "impute",
+    "load",
+    "parallel_analysis",
+]

@@ -2,7 +2,7 @@
 
 import operator
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,22 +34,22 @@ def flag(name: str, value: Any) -> bool:
     raise TypeError(f"{name} must be True or False, not {value!r}")
 
 
-def count(value: Any, name: str = "n_components") -> int | None:
+def count(value: Any) -> int | None:
     if value is None:
         return None
     if isinstance(value, (float, np.floating)) and 0 < value <= 1:
         raise TypeError(
-            f"{name} is a number of components, not {value}; "
+            f"n_components is a number of components, not {value}; "
             f"to keep that share of the variance, pass variance={value}"
         )
-    return whole(name, value)
+    return whole("n_components", value)
 
 
 def share(value: Any) -> float | None:
     return None if value is None else real("variance", value)
 
 
-def threads(value: Any) -> int:
+def thread_count(value: Any) -> int:
     """The core takes 0 for the default."""
     if value is None:
         return 0
@@ -59,7 +59,42 @@ def threads(value: Any) -> int:
     return min(number, 2**31 - 1)
 
 
-def solver(value: Any) -> int:
+def _solver(value: Any) -> int:
     if not isinstance(value, str) or value not in _core.solvers:
         raise ValueError(f"solver must be one of {', '.join(_core.solvers)}, not {value!r}")
     return _core.solvers.index(value)
+
+
+class Options(NamedTuple):
+    """The options that every way of fitting shares, in the order in which the core takes them."""
+
+    n_components: int | None
+    variance: float | None
+    center: bool
+    scale: bool
+    whiten: bool
+    ddof: float
+    solver: int
+    threads: int
+
+
+def options(
+    n_components: Any,
+    variance: Any,
+    center: Any,
+    scale: Any,
+    whiten: Any,
+    ddof: Any,
+    solver: Any,
+    threads: Any,
+) -> Options:
+    return Options(
+        count(n_components),
+        share(variance),
+        flag("center", center),
+        flag("scale", scale),
+        flag("whiten", whiten),
+        real("ddof", ddof),
+        _solver(solver),
+        thread_count(threads),
+    )

@@ -16,7 +16,10 @@ def numbers(name: str, given: Any) -> NDArray[Any]:
     try:
         array = np.asarray(given)
     except ValueError as error:
-        raise ValueError(f"{name} is not rectangular: its rows differ in length") from error
+        raise ValueError(
+            f"{name} is not rectangular: its rows differ in length "
+            f"(to fit batches of rows, pass iter({name}))"
+        ) from error
     if array.dtype.kind == "O":
         return _from_objects(name, array)
     if array.dtype.kind not in "fiub":
@@ -25,17 +28,19 @@ def numbers(name: str, given: Any) -> NDArray[Any]:
     return array
 
 
-def matrix(name: str, given: Any, *, one_row: bool = False) -> NDArray[Any]:
-    array = numbers(name, given)
-    if array.ndim == 2 or (one_row and array.ndim == 1):
-        return array
+def check_dimensions(name: str, shape: tuple[int, ...], *, one_row: bool = False) -> None:
+    if len(shape) == 2 or (one_row and len(shape) == 1):
+        return
     advice = ""
-    if array.ndim == 1:
+    if len(shape) == 1:
         advice = f"; for a single feature, pass {name}.reshape(-1, 1)"
-    elif array.ndim > 2:
-        advice = f"; to make each image a row, pass {name}.reshape(len({name}), -1)"
+    elif len(shape) > 2:
+        advice = (
+            f"; to make each image a row, pass {name}.reshape(len({name}), -1), "
+            f"and to fit batches of rows, pass iter({name})"
+        )
     raise ValueError(
-        f"{name} must have 2 dimensions (rows, columns), but its shape is {array.shape}{advice}"
+        f"{name} must have 2 dimensions (rows, columns), but its shape is {shape}{advice}"
     )
 
 

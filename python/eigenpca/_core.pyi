@@ -1,5 +1,6 @@
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from os import PathLike
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +10,53 @@ _Floats: TypeAlias = NDArray[np.float64]
 _Input: TypeAlias = NDArray[Any] | tuple[NDArray[Any], NDArray[Any], NDArray[Any], int]
 _Progress: TypeAlias = Callable[[int, int], object] | None
 
+_Path: TypeAlias = str | PathLike[str]
+
 version: str
 solvers: tuple[str, ...]
+
+class Statistic:
+    cos2: ClassVar[Statistic]
+    q_residual: ClassVar[Statistic]
+    hotelling_t2: ClassVar[Statistic]
+    q_contributions: ClassVar[Statistic]
+    t2_contributions: ClassVar[Statistic]
+
+class Accumulator:
+    def __init__(self, max_components: int | None, threads: int, /) -> None: ...
+    def update(
+        self,
+        batch: _Input,
+        weights: NDArray[Any] | None,
+        progress: _Progress,
+        names: Sequence[str],
+        /,
+    ) -> None: ...
+    def merge(self, other: Accumulator, /) -> None: ...
+    def fit(
+        self,
+        n_components: int | None,
+        variance: float | None,
+        center: bool,
+        scale: bool,
+        whiten: bool,
+        ddof: float,
+        solver: int,
+        threads: int,
+        progress: _Progress,
+        /,
+    ) -> Model: ...
+    def n_samples(self) -> int: ...
+    def total_weight(self) -> float: ...
+    def n_features(self) -> int | None: ...
+    def max_components(self) -> int | None: ...
+    def feature_names(self) -> list[str]: ...
+    def to_bytes(self) -> bytes: ...
+    def save(self, path: _Path, /) -> None: ...
+    @staticmethod
+    def from_bytes(data: bytes, threads: int, /) -> Accumulator: ...
+    @staticmethod
+    def load(path: _Path, threads: int, /) -> Accumulator: ...
 
 class Model:
     def n_components(self) -> int: ...
@@ -18,6 +64,7 @@ class Model:
     def n_samples(self) -> int | None: ...
     def total_weight(self) -> float | None: ...
     def ddof(self) -> float: ...
+    def center(self) -> bool: ...
     def whiten(self) -> bool: ...
     def total_variance(self) -> float: ...
     def feature_names(self) -> list[str]: ...
@@ -29,14 +76,37 @@ class Model:
     def explained_variance_ratio(self) -> _Floats: ...
     def mean(self) -> _Floats: ...
     def scale(self) -> _Floats: ...
+    def feature_variance(self) -> _Floats: ...
+    def discarded_power_sums(self) -> list[float] | None: ...
+    def correlations(self) -> _Floats: ...
+    def contributions(self) -> _Floats: ...
+    def measure(self, statistic: Statistic, X: _Input, threads: int, /) -> _Floats: ...
+    def error_ratio(self, X: _Input, weights: NDArray[Any] | None, threads: int, /) -> float: ...
+    def to_bytes(self) -> bytes: ...
+    @staticmethod
+    def from_bytes(data: bytes, /) -> Model: ...
+    def save(self, path: _Path, /) -> None: ...
     def project(
         self, X: _Input, out: NDArray[Any] | None, threads: int, progress: _Progress, /
     ) -> NDArray[Any]: ...
     def recover(
         self, Z: _Input, out: NDArray[Any] | None, threads: int, progress: _Progress, /
     ) -> NDArray[Any]: ...
+    def project_plain(self, X: NDArray[Any], /) -> NDArray[Any] | None: ...
+    def recover_plain(self, Z: NDArray[Any], /) -> NDArray[Any] | None: ...
     def truncate(self, n_components: int | None, variance: float | None, /) -> Model: ...
 
+def check_options(
+    n_components: int | None,
+    variance: float | None,
+    center: bool,
+    scale: bool,
+    whiten: bool,
+    ddof: float,
+    solver: int,
+    threads: int,
+    /,
+) -> None: ...
 def fit(
     X: _Input,
     n_components: int | None,
@@ -45,13 +115,35 @@ def fit(
     scale: bool,
     whiten: bool,
     ddof: float,
-    weights: NDArray[Any] | None,
     solver: int,
     threads: int,
+    weights: NDArray[Any] | None,
     progress: _Progress,
     names: Sequence[str],
     /,
 ) -> Model: ...
+def load(path: _Path, /) -> Model: ...
+def parallel_analysis(
+    X: _Input,
+    scale: bool,
+    alpha: float,
+    n_shuffles: int,
+    seed: int,
+    threads: int,
+    progress: _Progress,
+    names: Sequence[str],
+    /,
+) -> int: ...
+def impute(
+    X: _Input,
+    n_components: int,
+    scale: bool,
+    tolerance: float,
+    max_iterations: int,
+    threads: int,
+    names: Sequence[str],
+    /,
+) -> NDArray[Any]: ...
 def covariance(
     X: _Input,
     center: bool,

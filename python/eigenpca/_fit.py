@@ -1,9 +1,16 @@
-"""Fitting."""
+"""`fit`: sends each kind of input on its route."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from . import _arguments, _arrays, _core
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _arguments, _arrays, _core, _input
+from ._accumulator import Accumulator
+from ._arguments import Options
 from ._model import Model
+from ._progress import Callback, reporting
 
 
 def fit(
@@ -18,93 +25,96 @@ def fit(
     weights: Any = None,
     solver: str = "auto",
     threads: int | None = None,
+    progress: bool | Callback = False,
 ) -> Model:
-    """Find the principal components of the rows of X."""
-    return Model(
-        _core.fit(
-            _arrays.matrix("X", X),
-            _arguments.count(n_components),
-            _arguments.share(variance),
-            _arguments.flag("center", center),
-            _arguments.flag("scale", scale),
-            _arguments.flag("whiten", whiten),
-            _arguments.real("ddof", ddof),
-            _arrays.vector("weights", weights),
-            _arguments.solver(solver),
-            _arguments.threads(threads),
-            None,
-            (),
-        )
-    )
-
-
-def covariance(
-    X: Any,
-    *,
-    center: bool = True,
-    scale: bool = False,
-    ddof: float = 1,
-    weights: Any = None,
-    threads: int | None = None,
-) -> Any:
-    """The d x d covariance of the columns of X in float64, or their correlation with `scale`.
-
-    The options are those of `fit`.
-    """
-    return _core.covariance(
-        _arrays.matrix("X", X),
-        _arguments.flag("center", center),
-        _arguments.flag("scale", scale),
-        _arguments.real("ddof", ddof),
-        _arrays.vector("weights", weights),
-        _arguments.threads(threads),
-        (),
-    )
-
-
-def fit_covariance(
-    C: Any,
-    n_components: int | None = None,
-    *,
-    variance: float | None = None,
-    whiten: bool = False,
-    mean: Any = None,
-    scale: Any = None,
-    n_samples: int | None = None,
-    ddof: float = 1,
-) -> Model:
-    """Find the principal components of a covariance or correlation matrix.
+    """Find the principal components of the rows of X.
 
     Parameters
     ----------
-    C : array of shape (d, d)
-        Symmetric and positive semi-definite. The result is accurate relative to its norm.
-    n_components, variance, whiten
-        As for `fit`.
-    mean, scale : arrays of shape (d,), optional
-        What the columns were centred on and divided by when C was made; by default 0 and 1.
-    n_samples, ddof
-        How many rows C was made from, and with which divisor. Without `n_samples`, the singular
-        values are the components' standard deviations.
+    X : shape (n, d)
+        A sample in each row: an array of any real type and layout, a memory map, a SciPy sparse
+        matrix, a data frame, an h5py, Zarr or Dask array, or an iterator of batches of rows.
+    n_components : int, optional
+        How many to keep. With neither this nor `variance`, min(n, d).
+    variance : float, optional
+        Keep the fewest that retain this share of the variance, such as 0.99.
+    center, scale : bool
+        Subtract each column's mean; divide it by its standard deviation.
+    whiten : bool
+        Make `project` give scores of unit variance.
+    ddof : float
+        Variances divide by n - ddof.
+    weights : shape (n,), optional
+        How often each row counts: whole weights equal repeated rows.
+    solver : {"auto", "covariance", "gram", "krylov", "svd"}
+        Where to start. Every choice gives an answer within the accuracy contract.
+    threads : int, optional
+        By default, as many as OpenBLAS would use.
+    progress : bool or callable
+        True shows a bar. A callable gets (done, total), in rows over the passes begun so far.
     """
-    return Model(
-        _core.fit_covariance(
-            _arrays.matrix("C", C),
-            _arguments.count(n_components),
-            _arguments.share(variance),
-            _arguments.flag("whiten", whiten),
-            _per_feature("mean", mean),
-            _per_feature("scale", scale),
-            None if n_samples is None else _arguments.whole("n_samples", n_samples),
-            _arguments.real("ddof", ddof),
-            (),
-        )
+    options = _arguments.options(
+        n_components, variance, center, scale, whiten, ddof, solver, threads
     )
+    if progress is False and isinstance(X, np.ndarray):
+        return _fit_table(X, options, weights, None)
+    with reporting(progress) as report:
+        if _input.is_dask(X):
+            from ._dask import accumulate
+
+            _core.check_options(*options)
+            total = accumulate(X, weights, options.n_components, options.threads or 1, report)
+        elif _input.is_sliced(X):
+            from ._sliced import row_slices, spooled
+
+            # A stream of fewer rows than columns would hold them all in memory.
+            if 0 < X.shape[0] < X.shape[1]:
+                with spooled(X) as mapped:
+                    return _fit_table(mapped, options, weights, report)
+            batches = (X[rows] for rows in row_slices(X))
+            total = _accumulate(batches, X.shape[0], options, weights, report)
+        elif _input.is_batches(X):
+            total = _accumulate(X, None, options, weights, report)
+        else:
+            return _fit_table(X, options, weights, report)
+    return Model(total._core.fit(*options, None))
 
 
-def _per_feature(name: str, given: Any) -> list[float]:
-    """The core takes an empty list for the default."""
-    values = _arrays.vector(name, given)
-    if values is not None and len(values) == 0:
-        raise ValueError(f"{name} is empty, but needs one entry for each column of C")
-    return [] if values is None else [float(value) for value in values]
+def _fit_table(X: Any, options: Options, weights: Any, report: Callback | None) -> Model:
+    table = _input.table("X", X)
+    counts = _arrays.vector("weights", weights)
+    core = _core.fit(table.rows, *options, counts, report, table.names)
+    return Model(core, None if table.frame is None else table.frame.labels)
+
+
+def _accumulate(
+    batches: Iterable[Any],
+    n_rows: int | None,
+    options: Options,
+    weights: Any,
+    report: Callback | None,
+) -> Accumulator:
+    _core.check_options(*options)
+    total = Accumulator(options.n_components, options.threads or None)
+    counts = _arrays.vector("weights", weights)
+    for batch in batches:
+        first = total.n_samples
+        with _input.rows_from(first):
+            total.update(batch, None if counts is None else _counts_for(batch, counts, first))
+        if (d := total.n_features) is not None and (options.n_components or 1) > d:
+            raise ValueError(f"n_components={options.n_components} is more than the {d} columns")
+        if report is not None:
+            report(total.n_samples, n_rows)
+    if counts is not None and len(counts) != total.n_samples:
+        raise ValueError(
+            f"weights must have one entry for each of the {total.n_samples} rows, not {len(counts)}"
+        )
+    return total
+
+
+def _counts_for(batch: Any, counts: NDArray[Any], first: int) -> NDArray[Any]:
+    shape = np.shape(batch)
+    end = first + (shape[0] if len(shape) > 1 else min(shape[0], 1))
+    if end > len(counts):
+        raise ValueError(f"weights has {len(counts)} entries, but there are more rows than that")
+    return counts[first:end]

@@ -1,13 +1,17 @@
 """The fitted model."""
 
-from typing import Any, NamedTuple
+from os import PathLike
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arguments, _arrays, _core
+from . import _arguments, _arrays, _core, _input, _limits, _mapping
+from ._progress import Callback
 
 Floats = NDArray[np.float64]
+_Scalar = TypeVar("_Scalar", bound=np.generic)
+_ARRAY = np.ndarray
 
 
 class Report(NamedTuple):
@@ -32,10 +36,12 @@ class Model:
     each feature has variance 1.
     """
 
-    __slots__ = ("__weakref__", "_core")
+    __slots__ = ("__weakref__", "_core", "_labels")
 
-    def __init__(self, core: _core.Model) -> None:
+    def __init__(self, core: _core.Model, labels: list[Any] | None = None) -> None:
         self._core = core
+        # A frame's column labels need not be text, as the core's names are.
+        self._labels = labels
 
     @property
     def components(self) -> Floats:
@@ -68,11 +74,14 @@ class Model:
         return self._core.scale()
 
     @property
+    def feature_variance(self) -> Floats:
+        """(d,), in the fitted units."""
+        return self._core.feature_variance()
+
+    @property
     def null_components(self) -> NDArray[np.bool_]:
         """(k,): which components are no more than rounding noise. Whitening gives those 0."""
-        null = np.array([self._core.is_null(i) for i in range(self.n_components)])
-        null.flags.writeable = False
-        return null
+        return _read_only(np.array([self._core.is_null(i) for i in range(self.n_components)]))
 
     @property
     def total_variance(self) -> float:
@@ -102,6 +111,10 @@ class Model:
         return self._core.ddof()
 
     @property
+    def center(self) -> bool:
+        return self._core.center()
+
+    @property
     def whiten(self) -> bool:
         return self._core.whiten()
 
@@ -114,25 +127,133 @@ class Model:
     def report(self) -> Report:
         return Report(*self._core.report())
 
-    def project(self, X: Any, *, out: Any = None, threads: int | None = None) -> Any:
-        """The scores of rows: (n, d) gives (n, k), and one row (d,) gives (k,)."""
-        return self._core.project(
-            _arrays.matrix("X", X, one_row=True), out, _arguments.threads(threads), None
-        )
+    @property
+    def correlations(self) -> Floats:
+        """(k, d): each feature's correlation with each component's scores; 0 if it is constant."""
+        return _read_only(self._core.correlations())
 
-    def recover(self, Z: Any, *, out: Any = None, threads: int | None = None) -> Any:
-        """The rows that scores stand for, in the original units: (n, k) gives (n, d)."""
-        return self._core.recover(
-            _arrays.matrix("Z", Z, one_row=True), out, _arguments.threads(threads), None
-        )
+    @property
+    def contributions(self) -> Floats:
+        """(k, d): each feature's part in each component, in percent."""
+        return _read_only(self._core.contributions())
+
+    def project(
+        self,
+        X: Any,
+        *,
+        out: Any = None,
+        threads: int | None = None,
+        progress: bool | Callback = False,
+    ) -> Any:
+        """The scores of rows: (n, d) gives (n, k), and one row (d,) gives (k,).
+
+        They are float32 if X is float32 or float16, else float64. A frame gives a frame, with its
+        columns matched by name; a Dask array gives a lazy one. `out` is an array, memory map or
+        h5py or Zarr array of float32 or float64 to write to.
+        """
+        if type(X) is _ARRAY and out is threads is None and progress is False:
+            scores = self._core.project_plain(X)
+            if scores is not None:
+                return scores
+        return _mapping.map_rows(self, True, X, out, threads, progress)
+
+    def recover(
+        self,
+        Z: Any,
+        *,
+        out: Any = None,
+        threads: int | None = None,
+        progress: bool | Callback = False,
+    ) -> Any:
+        """The rows that scores stand for, in the original units: (n, k) gives (n, d).
+
+        Types, kinds and `out` are as for `project`.
+        """
+        if type(Z) is _ARRAY and out is threads is None and progress is False:
+            rows = self._core.recover_plain(Z)
+            if rows is not None:
+                return rows
+        return _mapping.map_rows(self, False, Z, out, threads, progress)
 
     def truncate(
         self, n_components: int | None = None, *, variance: float | None = None
     ) -> "Model":
         """The leading components alone, by number or by share of the variance, without a refit."""
-        return Model(
-            self._core.truncate(_arguments.count(n_components), _arguments.share(variance))
+        core = self._core.truncate(_arguments.count(n_components), _arguments.share(variance))
+        return Model(core, self._labels)
+
+    def summary(self) -> str:
+        """Each component's standard deviation, share and cumulative share; HTML in a notebook."""
+        from ._summary import Summary
+
+        return Summary.of(self)
+
+    def cos2(self, X: Any, *, threads: int | None = None) -> Floats:
+        """(n, k): the share of each row's squared distance from the mean along each component."""
+        return self._measure(_core.Statistic.cos2, X, threads)
+
+    def q_residual(self, X: Any, *, threads: int | None = None) -> Floats:
+        """(n,): each row's squared reconstruction error, in the fitted units."""
+        return self._measure(_core.Statistic.q_residual, X, threads).T[0]  # type: ignore[no-any-return]
+
+    def hotelling_t2(self, X: Any, *, threads: int | None = None) -> Floats:
+        """(n,): the sum of each row's squared scores over their variances, null ones left out."""
+        return self._measure(_core.Statistic.hotelling_t2, X, threads).T[0]  # type: ignore[no-any-return]
+
+    def q_contributions(self, X: Any, *, threads: int | None = None) -> Floats:
+        """(n, d): each feature's squared residual. A row adds up to its Q."""
+        return self._measure(_core.Statistic.q_contributions, X, threads)
+
+    def t2_contributions(self, X: Any, *, threads: int | None = None) -> Floats:
+        """(n, d): the whitened scores in the features' axes, squared. A row adds up to its T2."""
+        return self._measure(_core.Statistic.t2_contributions, X, threads)
+
+    def error_ratio(self, X: Any, *, weights: Any = None, threads: int | None = None) -> float:
+        """The mean squared projection error over the mean squared distance from the mean.
+
+        On the rows (and weights) that were fitted, it is 1 minus the share of the variance
+        retained. A larger value on held-out rows shows overfitting.
+        """
+        return self._core.error_ratio(
+            self._table(X).rows,
+            _arrays.vector("weights", weights),
+            _arguments.thread_count(threads),
         )
+
+    def t2_limit(self, alpha: float = 0.05, form: str = "new") -> float:
+        """The T2 that a share `alpha` of normally distributed rows exceeds.
+
+        `form` is "new" for rows that were not fitted, "training" for those that were, or
+        "pls_toolbox" for that program's approximation.
+        """
+        return _limits.t2_limit(self, alpha, form)
+
+    def q_limit(self, alpha: float = 0.05) -> float:
+        """The Q that a share `alpha` of normal rows exceeds (Jackson and Mudholkar, 1979)."""
+        return _limits.q_limit(self, alpha)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to a file that Python and C++ can `load`.
+
+        If that fails or is killed, a file that was there stays whole.
+        """
+        self._core.save(path)
+
+    def _table(self, X: Any) -> _input.Table:
+        names = self._core.feature_names() if _input.is_labelled(X) else ()
+        return _input.table("X", X, one_row=True, names=names)
+
+    def _measure(self, statistic: _core.Statistic, X: Any, threads: int | None) -> Floats:
+        table = self._table(X)
+        values = self._core.measure(statistic, table.rows, _arguments.thread_count(threads))
+        return values.reshape(-1) if table.is_row else values
+
+    def __getstate__(self) -> tuple[bytes, list[Any] | None]:
+        return self._core.to_bytes(), self._labels
+
+    def __setstate__(self, state: tuple[bytes, list[Any] | None]) -> None:
+        self._core = _core.Model.from_bytes(state[0])
+        self._labels = state[1]
 
     def __repr__(self) -> str:
         kept = f"{self.n_components} of {self.n_features} components"
@@ -145,3 +266,13 @@ class Model:
         if self.whiten:
             notes.append("whitened")
         return f"<eigenpca.Model: {', '.join(notes)}>"
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """Read a model that Python or C++ saved. A damaged, foreign or newer file is a ValueError."""
+    return Model(_core.load(path))
+
+
+def _read_only(array: NDArray[_Scalar]) -> NDArray[_Scalar]:
+    array.flags.writeable = False
+    return array

@@ -11,6 +11,8 @@
 // and 1e-9 for all else. A fit that cannot keep this by a fast route takes a slower one.
 #pragma once
 
+#include "eigenpca/accumulator.hpp"
+#include "eigenpca/analysis.hpp"
 #include "eigenpca/errors.hpp"
 #include "eigenpca/fit.hpp"
 #include "eigenpca/input.hpp"

@@ -12,6 +12,9 @@ namespace eigenpca {
 // numbers. It is never written to.
 EIGENPCA_API Model fit(const Input& X, const Options& options = {});
 
+// Throws if the options are wrong for any rows: worth knowing before a long stream is read.
+EIGENPCA_API void check_options(const Options& options);
+
 // Writes the d x d covariance of X, or its correlation with options.scale. Of the options, center,
 // scale, ddof, weights, threads and progress apply.
 EIGENPCA_API void covariance(const Input& X, const Output& C, const Options& options = {});

@@ -131,8 +131,15 @@ class Input {
   Index rows() const { return dense() != nullptr ? dense()->rows : sparse()->rows; }
   Index cols() const { return dense() != nullptr ? dense()->cols : sparse()->cols; }
   Type type() const { return dense() != nullptr ? dense()->type : sparse()->type; }
-  // Whether it was a column vector by its type, which may stand for one row.
-  bool is_column() const { return is_column_; }
+
+  // A column vector, by its type, of this length stands for one row. Anything else stays as it is.
+  Input as_rows_of(Index length) const {
+    Input row = *this;
+    if (is_column_ && rows() == length) {
+      row.view_ = DenseView{dense()->data, type(), 1, length, 0, dense()->row_stride};
+    }
+    return row;
+  }
 
  private:
   template <class Plain, class Expression>

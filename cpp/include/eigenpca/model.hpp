@@ -3,9 +3,13 @@
 //   recover:  x = mean + scale * (V' z),      undoing the whitening first
 #pragma once
 
+#include <array>
+#include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "eigenpca/errors.hpp"
@@ -23,6 +27,16 @@ struct Report {
   double error_estimate = 0;          // as a share of what the contract allows: at most 1
 };
 
+// What can be measured of each row. With a the row centred and scaled, t = V a its scores, v the
+// components' variances and r = a - V't its residual:
+enum class Statistic : std::uint8_t {
+  cos2,              // n x k: t^2 / |a|^2, how much of the row each component shows
+  q_residual,        // n x 1: |r|^2
+  hotelling_t2,      // n x 1: the sum of t^2 / v over the components that are not null
+  q_contributions,   // n x d: r^2, which adds up to Q
+  t2_contributions,  // n x d: (V'(t / sqrt(v)))^2, which adds up to T2
+};
+
 struct ModelState;
 
 // Immutable, cheap to copy and safe to share between threads. Maps live as long as any copy does.
@@ -36,6 +50,7 @@ class EIGENPCA_API Model {
   std::optional<Index> n_samples() const;  // unknown only after fit_covariance without it
   std::optional<double> total_weight() const;
   double ddof() const;
+  bool center() const;
   bool whiten() const;
   double total_variance() const;  // of all d centred and scaled features
   const std::vector<std::string>& feature_names() const;
@@ -48,6 +63,25 @@ class EIGENPCA_API Model {
   VectorMap explained_variance_ratio() const { return per_component(Array::ratio); }
   VectorMap mean() const { return {array(Array::mean), n_features()}; }
   VectorMap scale() const { return {array(Array::scale), n_features()}; }
+
+  // In the fitted units.
+  VectorMap feature_variance() const { return {array(Array::feature_variance), n_features()}; }
+
+  // The sums of the first, second and third powers of variance / total_variance over the components
+  // that were not kept. Unknown if a solver for few components of a large matrix found the model.
+  std::optional<std::array<double, 3>> discarded_power_sums() const;
+
+  // k x d: each feature's correlation with each component's scores; 0 for a constant feature.
+  RowMatrix<double> correlations() const {
+    const Eigen::VectorXd deviations = feature_variance().cwiseSqrt();
+    const Eigen::VectorXd inverse = (deviations.array() > 0).select(deviations.cwiseInverse(), 0);
+    return (explained_variance().cwiseSqrt().asDiagonal() * components() * inverse.asDiagonal())
+        .cwiseMax(-1)
+        .cwiseMin(1);
+  }
+
+  // k x d: each feature's part in each component, in percent.
+  RowMatrix<double> contributions() const { return 100 * components().cwiseAbs2(); }
 
   // Whether a component is no more than rounding noise. Whitening gives such a component 0.
   bool is_null(Index component) const;
@@ -74,21 +108,65 @@ class EIGENPCA_API Model {
   void project(const Input& X, const Output& Z, int threads = 0, const Progress& = {}) const;
   void recover(const Input& Z, const Output& X, int threads = 0, const Progress& = {}) const;
 
+  // For dense or sparse rows, in float64.
+  RowMatrix<double> cos2(const Input& X) const { return measured(Statistic::cos2, X); }
+  Eigen::VectorXd q_residual(const Input& X) const { return measured(Statistic::q_residual, X); }
+  Eigen::VectorXd hotelling_t2(const Input& X) const {
+    return measured(Statistic::hotelling_t2, X);
+  }
+  RowMatrix<double> q_contributions(const Input& X) const {
+    return measured(Statistic::q_contributions, X);
+  }
+  RowMatrix<double> t2_contributions(const Input& X) const {
+    return measured(Statistic::t2_contributions, X);
+  }
+
+  // The same into memory that the caller owns, with width_of(statistic) columns.
+  void measure(Statistic statistic, const Input& X, const Output& out, int threads = 0,
+               const Progress& = {}) const;
+  Index width_of(Statistic statistic) const;
+
+  // The sum of the rows' Q over the sum of their squared lengths. For the rows (and weights) that
+  // were fitted, it is 1 minus the share of the variance retained.
+  double error_ratio(const Input& X, const Weights& weights = {}, int threads = 0,
+                     const Progress& = {}) const;
+
   // The leading components alone, without a refit.
   Model truncate(const Selection& selection) const;
   Model truncate(Index n_components) const { return truncate(Selection{n_components, {}}); }
   Model truncate(int n_components) const { return truncate(Index{n_components}); }
   Model truncate(double) const = delete;  // for a share of the variance, pass a Selection
 
+  // Atomic: if it fails or is killed, a file that was there stays whole. Trouble with the file
+  // system is std::filesystem::filesystem_error.
+  void save(const std::filesystem::path& path) const;
+  // What that file holds.
+  std::string to_bytes() const;
+  static Model from_bytes(std::string_view bytes);
+
   // For the library's own use.
   explicit Model(std::shared_ptr<const ModelState> state);
   const ModelState& state() const { return *state_; }
 
  private:
-  enum class Array : std::uint8_t { components, singular_values, variance, ratio, mean, scale };
+  enum class Array : std::uint8_t {
+    components,
+    singular_values,
+    variance,
+    ratio,
+    mean,
+    scale,
+    feature_variance
+  };
 
   const double* array(Array which) const;
   VectorMap per_component(Array which) const { return {array(which), n_components()}; }
+
+  RowMatrix<double> measured(Statistic statistic, const Input& X) const {
+    RowMatrix<double> out(X.as_rows_of(n_features()).rows(), width_of(statistic));
+    measure(statistic, X, out);
+    return out;
+  }
 
   // A column vector is one sample, unless samples have one entry and it has more.
   template <class Derived>
@@ -105,5 +183,8 @@ class EIGENPCA_API Model {
 
   std::shared_ptr<const ModelState> state_;
 };
+
+// A truncated, altered, foreign or newer file is std::invalid_argument.
+EIGENPCA_API Model load(const std::filesystem::path& path);
 
 }  // namespace eigenpca

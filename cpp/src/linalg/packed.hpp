@@ -72,6 +72,18 @@ class Packed {
   Aligned<T> memory_;
 };
 
+// Copies a packed block of out's size into it.
+template <class Block>
+void unpack(kernels::Panels<double> block, Block&& out) {
+  const Index width = kernels::active<double>().panel_width;
+  for (Index panel = 0; panel < ceil_div(out.cols(), width); ++panel) {
+    const Span cols = piece(panel, width, out.cols());
+    out.middleCols(cols.first, cols.count) = Eigen::Map<const Matrix, 0, Eigen::OuterStride<>>(
+        block.data + panel * block.panel_stride, out.rows(), cols.count,
+        Eigen::OuterStride<>(width));
+  }
+}
+
 // The job totals += left * right, where left is totals.rows() x depth.
 template <class T>
 kernels::Product<T> product(kernels::Panels<T> left, kernels::Panels<T> right, Index depth,

@@ -66,10 +66,14 @@ Gate* const gate = [] {
 
 }  // namespace
 
-int thread_count(int requested) {
+void check_threads(int requested) {
   if (requested < 0) {
     throw std::invalid_argument("threads must be positive, not " + std::to_string(requested));
   }
+}
+
+int thread_count(int requested) {
+  check_threads(requested);
   constexpr int most = 1024;
   if (requested > 0) return std::min(requested, most);
   const std::scoped_lock lock(gate->mutex);

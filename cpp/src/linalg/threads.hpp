@@ -7,6 +7,8 @@ namespace eigenpca {
 // OMP_NUM_THREADS set (without OpenBLAS, that variable), and no more than the CPU affinity allows.
 int thread_count(int requested);
 
+void check_threads(int requested);
+
 // Held around every LAPACK call. OpenBLAS has one thread count for the whole process, so calls on
 // one thread run side by side, threaded calls take turns, and the count is put back afterwards.
 // A fork waits until no turn is held.

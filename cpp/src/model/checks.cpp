@@ -112,6 +112,20 @@ void check_names(const std::vector<std::string>& names, Index cols) {
   }
 }
 
+void check_features(const Input& X, Index n_features) {
+  if (X.cols() != n_features) {
+    throw std::invalid_argument("X has " + to_string(X.cols()) + " columns, but the model has " +
+                                to_string(n_features) + " features");
+  }
+}
+
+void check_scores(const Input& Z, Index n_components) {
+  if (Z.cols() != n_components) {
+    throw std::invalid_argument("Z has " + to_string(Z.cols()) + " columns, but the model has " +
+                                to_string(n_components) + " components");
+  }
+}
+
 void check_output(const OutputView& out, Index rows, Index cols, const Input& input) {
   if (out.type != Type::float32 && out.type != Type::float64) {
     throw std::invalid_argument("out must hold float32 or float64");

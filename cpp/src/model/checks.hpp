@@ -21,6 +21,9 @@ void check_ddof(double ddof);
 void check_has_columns(Index cols);
 void check_names(const std::vector<std::string>& names, Index cols);
 
+void check_features(const Input& X, Index n_features);
+void check_scores(const Input& Z, Index n_components);
+
 // That the output is rows x cols of floats, and shares no memory with the input or within itself.
 void check_output(const OutputView& out, Index rows, Index cols, const Input& input);
 

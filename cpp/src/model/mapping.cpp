@@ -40,22 +40,17 @@ bool map_in(const ModelState& model, Direction direction, const Input& in, const
   return finite;
 }
 
-void map(const ModelState& model, Direction direction, const Input& in, OutputView out, int threads,
-         const Progress& progress) {
+void map(const ModelState& model, Direction direction, const Input& given, OutputView out,
+         int threads, const Progress& progress) {
   const bool projects = direction == Direction::project;
   const Index from = projects ? model.cols() : model.count();
   const Index to = projects ? model.count() : model.cols();
-  if (in.is_column() && in.rows() == from) {
-    if (out.cols == 1) out = {out.data, out.type, 1, out.rows, out.col_stride, out.row_stride};
-    map(model, direction, transposed(*in.dense()), out, threads, progress);
-    return;
+  const Input in = given.as_rows_of(from);
+  if (in.rows() != given.rows() && out.cols == 1) {
+    out = {out.data, out.type, 1, out.rows, out.col_stride, out.row_stride};
   }
-  if (in.cols() != from) {
-    throw std::invalid_argument(std::string(projects ? "X" : "Z") + " has " +
-                                std::to_string(in.cols()) + " columns, but the model has " +
-                                std::to_string(from) + (projects ? " features" : " components"));
-  }
-  if (threads < 0) thread_count(threads);
+  projects ? check_features(in, from) : check_scores(in, from);
+  check_threads(threads);
   check_output(out, in.rows(), to, in);
 
   const bool in_float = is_short_float(in.type()) && out.type == Type::float32 && model.fits_float;

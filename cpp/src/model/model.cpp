@@ -40,11 +40,13 @@ ModelState::ModelState(ModelData data) : ModelData(std::move(data)) {
     const double shift = mean[j] / scale[j];
     if (shift * shift > kFarShift * feature_variance[j]) frame.far_columns.push_back(j);
   }
+  Vector deviations = variance.cwiseSqrt();
+  for (Index i = 0; i < count(); ++i) deviations[i] *= null[i] ? 0 : 1;
+  whitening = (deviations.array() > 0).select(deviations.cwiseInverse(), 0);
   to_scores = from_scores = Vector::Ones(count());
-  for (Index i = 0; origin.whiten && i < count(); ++i) {
-    const bool is_null = null[i] || variance[i] == 0;
-    from_scores[i] = is_null ? 0 : std::sqrt(variance[i]);
-    to_scores[i] = is_null ? 0 : 1 / from_scores[i];
+  if (origin.whiten) {
+    to_scores = whitening;
+    from_scores = std::move(deviations);
   }
   fits_float = within_float_reach(scale) && within_float_reach(from_scores) &&
                mean.cwiseAbs().maxCoeff() < kFloatReach;
@@ -58,6 +60,7 @@ Index Model::n_features() const { return state_->cols(); }
 std::optional<Index> Model::n_samples() const { return state_->origin.n_samples; }
 std::optional<double> Model::total_weight() const { return state_->origin.total_weight; }
 double Model::ddof() const { return state_->origin.ddof; }
+bool Model::center() const { return state_->origin.center; }
 bool Model::whiten() const { return state_->origin.whiten; }
 double Model::total_variance() const { return state_->total_variance; }
 const Report& Model::report() const { return state_->report; }
@@ -65,6 +68,10 @@ bool Model::is_null(Index component) const { return state_->null.at(component); 
 
 const std::vector<std::string>& Model::feature_names() const {
   return state_->origin.feature_names;
+}
+
+std::optional<std::array<double, 3>> Model::discarded_power_sums() const {
+  return state_->discarded;
 }
 
 const double* Model::array(Array which) const {
@@ -75,6 +82,7 @@ const double* Model::array(Array which) const {
     case Array::ratio: return state_->ratio.data();
     case Array::mean: return state_->mean.data();
     case Array::scale: return state_->scale.data();
+    case Array::feature_variance: return state_->feature_variance.data();
   }  // clang-format on
   return nullptr;
 }

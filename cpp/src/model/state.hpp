@@ -17,6 +17,7 @@ struct Origin {
   std::optional<Index> n_samples;
   std::optional<double> total_weight;
   double ddof = 1;
+  bool center = true;
   bool whiten = false;
   double epsilon = 0;  // of the input's type
   std::vector<std::string> feature_names;
@@ -57,7 +58,8 @@ struct ModelState : ModelData {
   Vector singular_values;
   Vector ratio;
   Frame frame;              // centres and scales a row
-  Vector to_scores;         // whitens: 1 / deviation, 0 for a null component; else ones
+  Vector whitening;         // 1 / deviation, and 0 for a null component
+  Vector to_scores;         // that if the model whitens, else ones
   Vector from_scores;       // undoes that
   bool fits_float = false;  // whether float32 arithmetic can hold all of these
   std::optional<FloatCopy> float_copy;

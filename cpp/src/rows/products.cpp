@@ -12,16 +12,8 @@ namespace eigenpca {
 namespace {
 
 constexpr Index kPanel = kernels::kPanelMultiple;
-// A packed block that is used twice should stay in the second-level cache.
-constexpr Index kCachedBlockBytes = Index{400} * 1024;
 // All threads' own triangles together.
 constexpr double kPrivateTriangleBytes = 24e6;
-
-template <class T>
-Index cached_rows(Index width, Index least) {
-  const Index rows = kCachedBlockBytes / (width * static_cast<Index>(sizeof(T)));
-  return std::clamp<Index>(rows / 16 * 16, least, 256);
-}
 
 template <class T>
 void add_normal_product(const Oriented& matrix, const ConstMatrixRef& vectors, MatrixRef result,
@@ -80,16 +72,6 @@ class FactorBlocks {
 
  private:
   static constexpr Index kRows = 64;
-
-  static void unpack(kernels::Panels<double> block, Eigen::Ref<Eigen::MatrixXd> out) {
-    const Index width = kernels::active<double>().panel_width;
-    for (Index panel = 0; panel < ceil_div(out.cols(), width); ++panel) {
-      const Span cols = piece(panel, width, out.cols());
-      out.middleCols(cols.first, cols.count) = Eigen::Map<const Matrix, 0, Eigen::OuterStride<>>(
-          block.data + panel * block.panel_stride, out.rows(), cols.count,
-          Eigen::OuterStride<>(width));
-    }
-  }
 
   Reader<double> reader_;
   Index width_;

@@ -2,6 +2,8 @@
 // floats go straight to the kernel; all else, sparse rows included, is converted tile by tile.
 #pragma once
 
+#include <algorithm>
+
 #include "linalg/packed.hpp"
 #include "rows/frame.hpp"
 
@@ -44,6 +46,13 @@ class Reader {
   Vector root_weights_;
   Vector tile_;
 };
+
+// The rows of a packed block that stays in the second-level cache, to be used more than once.
+template <class T>
+Index cached_rows(Index width, Index least) {
+  constexpr Index bytes = Index{400} * 1024;
+  return std::clamp<Index>(bytes / (width * static_cast<Index>(sizeof(T))) / 16 * 16, least, 256);
+}
 
 // Bytes as the integer kernels take them, with each column's sum. For M = A, unweighted.
 class ByteReader {

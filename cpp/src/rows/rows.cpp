@@ -32,7 +32,7 @@ std::optional<std::pair<Index, double>> first_non_finite(Line line, Index count)
 [[noreturn]] void refuse_cell(Index row, Index col, double value, Type type, const Naming& naming) {
   std::string message = std::string(naming.matrix) + "[" +
                         std::to_string(naming.rows_before + row) + ", " + std::to_string(col) + "]";
-  if (naming.columns != nullptr && !naming.columns->empty()) {
+  if (naming.columns != nullptr && col < static_cast<Index>(naming.columns->size())) {
     message += " (column \"" + naming.columns->at(col) + "\")";
   }
   if (naming.rows_before > 0) message += ", in row " + std::to_string(row) + " of this batch,";

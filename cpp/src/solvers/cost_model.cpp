@@ -116,20 +116,29 @@ double normal_equations(const Problem& problem, Precision precision) {
   const Index count = expected_count(problem.request);
   double form = 1.0 * rows.count() * rows.cols() * (size * product_share(precision) + kReadCell);
   if (rows.is_sparse() && !problem.is_wide()) form = std::min(form, sparse_scatter_cost(rows));
+  const Precision of_matrix = matrix_precision(size, problem.request);
   return form +
-         std::min(eigenpairs(size, count), lanczos_run(on_matrix(size, precision, count), count));
+         std::min(eigenpairs(size, count), lanczos_run(on_matrix(size, of_matrix, count), count));
+}
+
+bool repays_float(const Rows& rows, Index width) {
+  return width >= kLeastFloatWidth && rows.cells() * width >= kLeastFloatWork;
 }
 
 Precision first_precision(const Problem& problem, bool transposed) {
   const Rows& rows = problem.rows;
   if (!transposed && has_integer_products(rows)) return Precision::integer;
-  if (problem.request.rtol < 1e-6 || rows.type() == Type::float64) return Precision::float64;
+  if (!is_short_float(rows.type())) return Precision::float64;
   const Index width = transposed ? rows.count() : rows.cols();
   const Index length = transposed ? rows.cols() : rows.count();
   // The last values of a nearly square matrix are tiny, and its products are the lesser cost.
   const bool doomed = length < 8 * width && 2 * expected_count(problem.request) > width;
-  const bool repays = width >= kLeastFloatWidth && rows.cells() * width >= kLeastFloatWork;
-  return repays && !doomed ? Precision::float32 : Precision::float64;
+  return repays_float(rows, width) && !doomed ? Precision::float32 : Precision::float64;
+}
+
+Precision matrix_precision(Index size, const Request& request) {
+  const bool cached = 8.0 * size * size <= kCachedBytes;
+  return request.allows_float() && !cached ? Precision::float32 : Precision::float64;
 }
 
 bool prefers_lanczos_on_rows(const Problem& problem, Precision precision) {
@@ -138,7 +147,8 @@ bool prefers_lanczos_on_rows(const Problem& problem, Precision precision) {
   return run + read_cost(problem.rows) < kLanczosMustSave * normal_equations(problem, precision);
 }
 
-bool prefers_lanczos_on_matrix(Index size, const Request& request, Precision precision) {
+bool prefers_lanczos_on_matrix(Index size, const Request& request) {
+  const Precision precision = matrix_precision(size, request);
   const Index count = expected_count(request);
   return !request.needs_whole_spectrum() && lanczos_run(on_matrix(size, precision, count), count) <
                                                 kLanczosMustSave * eigenpairs(size, count);

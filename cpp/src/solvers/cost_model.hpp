@@ -33,10 +33,14 @@ Index lanczos_capacity(const Multiplier& multiplier, Index count);
 // Forming the smaller of A'A and AA' and decomposing it in the cheaper way.
 double normal_equations(const Problem& problem, Precision precision);
 
+// Whether a scatter of this width is worth trying in float32.
+bool repays_float(const Rows& rows, Index width);
 // The precision to start in.
 Precision first_precision(const Problem& problem, bool transposed);
+// That of the copy of a formed matrix that Lanczos multiplies with.
+Precision matrix_precision(Index size, const Request& request);
 bool prefers_lanczos_on_rows(const Problem& problem, Precision precision);
-bool prefers_lanczos_on_matrix(Index size, const Request& request, Precision precision);
+bool prefers_lanczos_on_matrix(Index size, const Request& request);
 // After float32 products left `failed` of `size` pairs too inexact: whether to mend those alone
 // rather than start again in float64.
 bool prefers_refinement(Index failed, Index size);

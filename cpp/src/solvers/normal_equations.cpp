@@ -8,9 +8,6 @@
 namespace eigenpca {
 namespace {
 
-// The discarded values count as known if the error is within this share of the first of them.
-constexpr double kRestTolerance = 0.01;
-
 // Sets aside the columns of M that are 0, such as constant features: each is an exact eigenvector.
 class VaryingColumns {
  public:
@@ -96,15 +93,17 @@ class NormalSolver {
 
   std::optional<Spectrum> solve(Decomposition way) {
     const bool named = way == Decomposition::lanczos;
-    const bool cheaper = way == Decomposition::cheapest &&
-                         cost::prefers_lanczos_on_matrix(size_, request_, precision_);
+    const bool cheaper =
+        way == Decomposition::cheapest && cost::prefers_lanczos_on_matrix(size_, request_);
     Ritz ritz;
     if (request_.count.value_or(1) <= size_ && (named || cheaper)) {
       const double budget = cost::eigenpairs(size_, cost::expected_count(request_));
       const double patience = named ? std::max(10 * budget, 1e10) : budget;
-      ritz = precision_ == Precision::float32
-                 ? lanczos_on<float>(lower_, error_, problem_, patience)
-                 : lanczos_on<double>(lower_, error_, problem_, patience);
+      const bool in_float = cost::matrix_precision(size_, request_) == Precision::float32;
+      if (in_float) ritz = lanczos_on<float>(lower_, error_, problem_, patience);
+      if (!in_float || ritz.ending == Ending::too_inexact) {
+        ritz = lanczos_on<double>(lower_, error_, problem_, patience);
+      }
       if (ritz.ending == Ending::too_inexact && precision_ == Precision::float32 &&
           !cost::prefers_refinement(size_ - ritz.good, size_)) {
         return std::nullopt;

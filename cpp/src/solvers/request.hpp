@@ -14,6 +14,8 @@ namespace eigenpca {
 
 // A singular value below this share of the largest is indistinguishable from 0.
 constexpr double kNullShare = 1e-13;
+// The discarded values count as known if the error is within this share of the first of them.
+constexpr double kRestTolerance = 0.01;
 // Up to this min(n, d), the values that are not kept are found as well.
 constexpr Index kAlwaysWholeSpectrum = 512;
 
@@ -48,6 +50,7 @@ struct Request {
     return allow * std::max(s, allow);
   }
 
+  bool allows_float() const { return rtol > 5e-6; }
   bool needs_whole_spectrum() const { return limit <= kAlwaysWholeSpectrum; }
 };
 

@@ -1,0 +1,59 @@
+// PCA of rows that arrive in batches, each seen once, with the same answer as fit() on all of them.
+//
+//   eigenpca::Accumulator total;
+//   while (read(batch)) total.update(batch);
+//   const eigenpca::Model model = total.fit(options);
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "eigenpca/model.hpp"
+
+namespace eigenpca {
+
+// Safe to use from several threads at once. Its memory is a few d x d matrices once n > d, and
+// the rows themselves until then. A call that throws leaves it as it was.
+class EIGENPCA_API Accumulator {
+ public:
+  // Rows of nearly deficient rank need a slower form of the state, unless max_components says that
+  // no more than so many components will be asked for.
+  explicit Accumulator(std::optional<Index> max_components = {}, int threads = 0);
+  Accumulator(const Accumulator& other);
+  Accumulator& operator=(const Accumulator& other);
+  ~Accumulator();
+
+  // Any number of rows, of any type, dense or sparse. Names, if given, must agree with earlier
+  // ones.
+  void update(const Input& batch, const Weights& weights = {}, const Progress& progress = {},
+              const std::vector<std::string>& feature_names = {});
+
+  // Adds the rows that the other has seen. The lesser max_components holds from then on.
+  void merge(const Accumulator& other);
+
+  // The stream goes on afterwards. Weights belong to update(), and are refused here. With neither
+  // n_components nor variance, it keeps min(n, d, max_components).
+  Model fit(const Options& options = {}) const;
+
+  Index n_samples() const;
+  double total_weight() const;
+  std::optional<Index> n_features() const;  // unknown until the first row
+  std::optional<Index> max_components() const;
+  std::vector<std::string> feature_names() const;
+
+  // As for a Model.
+  void save(const std::filesystem::path& path) const;
+  static Accumulator load(const std::filesystem::path& path, int threads = 0);
+  std::string to_bytes() const;
+  static Accumulator from_bytes(std::string_view bytes, int threads = 0);
+
+ private:
+  struct Guarded;
+  std::unique_ptr<Guarded> guarded_;
+};
+
+}  // namespace eigenpca

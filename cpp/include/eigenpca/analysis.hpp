@@ -1,0 +1,49 @@
+// Methods that fit many times over. Both take dense rows, and work on a float64 copy of them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "eigenpca/errors.hpp"
+#include "eigenpca/options.hpp"
+
+namespace eigenpca {
+
+struct ParallelAnalysisOptions {
+  bool scale = false;
+  double alpha = 0.05;  // the chance that noise alone passes for a first component
+  Index n_shuffles = 99;
+  std::uint64_t seed = 0;
+  int threads = 0;
+  Progress progress;  // in shuffles
+  std::vector<std::string> feature_names;
+};
+
+// How many leading components have more variance than their like in copies of X whose columns are
+// shuffled one by one (Horn, 1965; Buja and Eyuboglu, 1992). May be 0.
+EIGENPCA_API Index parallel_analysis(const Input& X, const ParallelAnalysisOptions& options = {});
+
+struct ImputeOptions {
+  bool scale = false;
+  double tolerance =
+      1e-6;  // on the root mean square step of the filled cells, in column deviations
+  Index max_iterations = 5000;
+  int threads = 0;
+  Progress progress;  // in iterations
+  std::vector<std::string> feature_names;
+};
+
+// Writes X with each NaN filled by regularised iterative PCA (Josse and Husson, 2012). Known cells
+// stay as they are. Throws std::runtime_error if it does not converge.
+EIGENPCA_API void impute(const Input& X, Index n_components, const Output& filled,
+                         const ImputeOptions& options = {});
+
+inline RowMatrix<double> impute(const Input& X, Index n_components,
+                                const ImputeOptions& options = {}) {
+  RowMatrix<double> filled(X.rows(), X.cols());
+  impute(X, n_components, filled, options);
+  return filled;
+}
+
+}  // namespace eigenpca

@@ -1,0 +1,27 @@
+// The scores of sparse rows from their stored entries: with B and the offset o as SparseReader
+// gives them and R = diag(1 / scale) V', they are B R - o'R.
+#pragma once
+
+#include <functional>
+
+#include "model/state.hpp"
+#include "rows/sparse_reader.hpp"
+
+namespace eigenpca {
+
+// A block of rows as the model sees them.
+struct Scored {
+  Span rows;
+  Matrix scores;           // not whitened
+  Vector squared_lengths;  // of the centred and scaled rows
+};
+
+// The row centred and scaled, with its zeros filled in.
+Vector standardised_row(const ModelState& model, const Input& input, Index row);
+
+// Calls action(part, block) for every block, on up to team.size() threads. Each part is one
+// thread's.
+void score_sparse_rows(const ModelState& model, const Rows& rows, Team& team,
+                       const std::function<void(Index, Scored&)>& action);
+
+}  // namespace eigenpca

@@ -1,0 +1,156 @@
+#include "stream/sum_of_squares.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "linalg/decompositions.hpp"
+
+namespace eigenpca {
+namespace {
+
+// Squares between these neither over- nor underflow when they are added up and scaled.
+constexpr double kLeastSquare = 1e-200;
+constexpr double kGreatestSquare = 1e200;
+// A certificate is sought for this many times the present bound first, so that few are needed.
+constexpr double kHeadroom = 3;
+
+// S scaled to a unit diagonal, without the constant columns' zeros, which become ones.
+struct Correlation {
+  explicit Correlation(const Matrix& scatter)
+      : lower(scatter), norms(scatter.diagonal().cwiseSqrt()) {
+    scale_symmetric(lower, (norms.array() > 0).select(norms.cwiseInverse(), 0));
+    lower.diagonal().setOnes();
+  }
+
+  Matrix lower;
+  Vector norms;
+};
+
+bool exceeds(const Matrix& scatter, const Vector& diagonal, Team& team) {
+  Correlation correlation(scatter);
+  const auto squares = scatter.diagonal().array();
+  correlation.lower.diagonal().array() -= (squares > 0).select(diagonal.array() / squares, 0);
+  return cholesky(correlation.lower, team.size());
+}
+
+// The greatest D that the K-th eigenvalue allows, with and without scaling. Half goes to the
+// negative eigenvalues that are cut off when a root is taken.
+Vector allowed_for_components(const Matrix& scatter, const Accuracy& accuracy, Team& team) {
+  const auto varying = scatter.diagonal().array() > 0;
+  const Index last = std::clamp<Index>(varying.count(), 1, accuracy.max_components.value()) - 1;
+  Correlation correlation(scatter);
+  correlation.lower.diagonal() = varying.cast<double>();
+  const double scaled = SymmetricEigen(std::move(correlation.lower), team.size()).values()[last];
+  const double unit = std::max(scatter.diagonal().maxCoeff(), kLeastSquare);
+  const double plain = unit * SymmetricEigen(scatter / unit, team.size()).values()[last];
+  return accuracy.rtol / 2 * (scaled * scatter.diagonal()).cwiseMin(plain);
+}
+
+struct Certificate {
+  Vector allowed;
+  bool is_relative;
+};
+
+std::optional<Certificate> certify(const Matrix& scatter, const Vector& bound,
+                                   const Accuracy& accuracy, Team& team) {
+  if (!(scatter.diagonal().array() <= kGreatestSquare).all()) return std::nullopt;
+  for (const double headroom : {kHeadroom, 1.0}) {
+    if (exceeds(scatter, headroom / accuracy.rtol * bound, team)) {
+      return Certificate{headroom * bound, true};
+    }
+  }
+  if (!accuracy.max_components) return std::nullopt;
+  Vector allowed = allowed_for_components(scatter, accuracy, team);
+  if (!(bound.array() <= allowed.array()).all()) return std::nullopt;
+  return Certificate{std::move(allowed), false};
+}
+
+// Entries that are each rounded once make a matrix of about this norm, relative to the diagonal.
+double one_rounding(Index size) { return kRoundoff<double> * std::sqrt(1.0 * size); }
+
+}  // namespace
+
+std::optional<Addend> Addend::of(Scatter scatter) {
+  const auto squares = scatter.squares().array();
+  if (!scatter.is_finite() || (scatter.factors.array() != 1).any() ||
+      !(squares == 0 || (squares > kLeastSquare && squares < kGreatestSquare)).all()) {
+    return std::nullopt;
+  }
+  const ErrorNorm relative = scatter.error((squares > 0).select(squares.rsqrt(), 0));
+  return Addend{std::move(scatter.lower),
+                {relative.random * squares, relative.systematic * squares}};
+}
+
+bool Addend::add_row(const Vector& row) {
+  const Eigen::ArrayXd squares = row.array().square();
+  if (!(row.array() == 0 || (squares > kLeastSquare && squares < kGreatestSquare)).all())
+    return false;
+  for (Index i = 0; i < row.size(); ++i) lower.row(i).head(i + 1) += row[i] * row.head(i + 1);
+  error.systematic += 4 * one_rounding(row.size()) * lower.diagonal();
+  return true;
+}
+
+bool SumOfSquares::try_add(Addend addend, const Accuracy& accuracy, Team& team) {
+  ErrorBound& sum = addend.error;
+  if (form == Form::normal) {
+    sum.random =
+        sum.random.binaryExpr(error.random, [](double a, double b) { return std::hypot(a, b); });
+    sum.systematic += error.systematic + one_rounding(matrix.rows()) / 2 *
+                                             (matrix.diagonal() + addend.lower.diagonal());
+    for (Index i = 0; i < matrix.rows(); ++i) {
+      addend.lower.row(i).head(i + 1) += matrix.row(i).head(i + 1);
+    }
+  }
+  const Vector bound = sum.total();
+  if (allowed.size() == 0 || !(bound.array() <= allowed.array()).all()) {
+    std::optional<Certificate> certificate = certify(addend.lower, bound, accuracy, team);
+    if (!certificate) return false;
+    allowed = std::move(certificate->allowed);
+    is_relative = certificate->is_relative;
+  }
+  form = Form::normal;
+  matrix = std::move(addend.lower);
+  error = std::move(sum);
+  return true;
+}
+
+void SumOfSquares::add_root(Eigen::MatrixXd rows, const ErrorBound* their_error, Team& team) {
+  const Index size = rows.cols();
+  Eigen::MatrixXd triangle = Eigen::MatrixXd::Zero(size, size);
+  if (form == Form::root) triangle = matrix;
+  if (form == Form::normal) {
+    Eigen::MatrixXd earlier = root(team);
+    absorb_rows(triangle, earlier, team.size());
+  }
+  absorb_rows(triangle, rows, team.size());
+  if (!triangle.allFinite()) refuse_range();
+  SumOfSquares grown{Form::root, triangle, error, is_relative, {}};
+  if (form == Form::empty) grown.error = {Vector::Zero(size), Vector::Zero(size)};
+  if (their_error != nullptr) grown.error.systematic += their_error->total();
+  *this = std::move(grown);
+}
+
+void SumOfSquares::try_normal_form(const Accuracy& accuracy, Team& team) {
+  const Input input(matrix);
+  const Rows rows(input, {}, team);
+  std::optional<Addend> addend =
+      Addend::of(Scatter::about_mean(rows, false, Precision::float64, team));
+  if (!addend) return;
+  addend->error.systematic += error.total();
+  SumOfSquares normal;
+  if (normal.try_add(std::move(*addend), accuracy, team)) *this = std::move(normal);
+}
+
+Matrix SumOfSquares::root(Team& team) const {
+  if (form != Form::normal) return matrix;
+  Correlation correlation(matrix);
+  if (is_relative && cholesky(correlation.lower, team.size())) {
+    const Matrix upper = correlation.lower.transpose().triangularView<Eigen::Upper>();
+    return upper * correlation.norms.asDiagonal();
+  }
+  const SymmetricEigen eigen(Correlation(matrix).lower, team.size());
+  return eigen.values().cwiseMax(0).cwiseSqrt().asDiagonal() * eigen.vectors(matrix.rows()) *
+         correlation.norms.asDiagonal();
+}
+
+}  // namespace eigenpca

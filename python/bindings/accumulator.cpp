@@ -1,0 +1,55 @@
+// Every call gives up the GIL before it takes the accumulator's lock: its holder may want the GIL.
+#include <pybind11/stl/filesystem.h>
+
+#include "bindings.hpp"
+
+namespace eigenpca::python {
+namespace {
+
+template <auto get>
+auto locked(const Accumulator& total) {
+  return without_gil([&] { return (total.*get)(); });
+}
+
+void update(Accumulator& total, const py::handle& batch, const py::handle& weights,
+            py::object callback, const std::vector<std::string>& names) {
+  const Input input = input_of(batch);
+  const Weights counts = weights_of(weights);
+  LongWork work(std::move(callback), cells_of(input));
+  work.run([&] { total.update(input, counts, work.progress(), names); });
+}
+
+Model fit_total(const Accumulator& total, std::optional<Index> count, std::optional<double> share,
+                bool center, bool scale, bool whiten, double ddof, int solver, int threads,
+                py::object callback) {
+  LongWork work(std::move(callback), HUGE_VAL);
+  Options options = options_of(count, share, center, scale, whiten, ddof, solver, threads);
+  options.progress = work.progress();
+  return work.run([&] { return total.fit(options); });
+}
+
+}  // namespace
+
+void bind_accumulator(py::module_& module) {
+  using Path = std::filesystem::path;
+  py::class_<Accumulator>(module, "Accumulator")
+      .def(py::init<std::optional<Index>, int>())
+      .def("update", update)
+      .def("merge", [](Accumulator& total,
+                       const Accumulator& other) { without_gil([&] { total.merge(other); }); })
+      .def("fit", fit_total)
+      .def("n_samples", locked<&Accumulator::n_samples>)
+      .def("total_weight", locked<&Accumulator::total_weight>)
+      .def("n_features", locked<&Accumulator::n_features>)
+      .def("max_components", locked<&Accumulator::max_components>)
+      .def("feature_names", locked<&Accumulator::feature_names>)
+      .def(
+          "to_bytes",
+          [](const Accumulator& total) { return py::bytes(locked<&Accumulator::to_bytes>(total)); })
+      .def("save", [](const Accumulator& total,
+                      const Path& path) { without_gil([&] { total.save(path); }); })
+      .def_static("from_bytes", &Accumulator::from_bytes)
+      .def_static("load", &Accumulator::load);
+}
+
+}  // namespace eigenpca::python

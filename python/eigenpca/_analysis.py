@@ -1,0 +1,72 @@
+"""Methods that fit many times over."""
+
+from typing import Any
+
+import numpy as np
+
+from . import _arguments, _core, _input
+from ._progress import Callback, reporting
+
+
+def parallel_analysis(
+    X: Any,
+    *,
+    scale: bool = False,
+    alpha: float = 0.05,
+    n_shuffles: int = 99,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: bool | Callback = False,
+) -> int:
+    """How many leading components stand out from noise; may be 0.
+
+    Each column of X is shuffled on its own, `n_shuffles` times. A component counts while its
+    variance, and that of all before it, beats its like in the shuffles at the level `alpha`
+    (Horn, 1965; Buja and Eyuboglu, 1992). Pass the `scale` that you will fit with. A weak component
+    can hide behind much stronger ones, whose variance the shuffles keep.
+    """
+    if (seed := _arguments.whole("seed", seed)) < 0:
+        raise ValueError(f"seed must not be negative, but is {seed}")
+    table = _input.table("X", X)
+    with reporting(progress, " shuffles") as report:
+        return _core.parallel_analysis(
+            table.rows,
+            _arguments.flag("scale", scale),
+            _arguments.real("alpha", alpha),
+            _arguments.whole("n_shuffles", n_shuffles),
+            seed,
+            _arguments.thread_count(threads),
+            report,
+            table.names,
+        )
+
+
+def impute(
+    X: Any,
+    n_components: int,
+    scale: bool = False,
+    *,
+    tolerance: float = 1e-6,
+    max_iterations: int = 5000,
+    threads: int | None = None,
+) -> Any:
+    """A copy of X whose missing cells are filled by regularised iterative PCA.
+
+    The method is Josse and Husson's (2012). Missing cells are NaN, None, nulls or masked; known
+    ones stay as they are. A frame gives a frame. It has converged when the filled cells move by no
+    more than `tolerance` standard deviations a step; if that takes more than `max_iterations`, it
+    raises RuntimeError.
+    """
+    if isinstance(X, np.ma.MaskedArray) and X.dtype.kind in "fiub":
+        X = (X if X.dtype.kind == "f" else X.astype(np.float64)).filled(np.nan)
+    table = _input.table("X", X)
+    filled = _core.impute(
+        table.rows,
+        _arguments.whole("n_components", n_components),
+        _arguments.flag("scale", scale),
+        _arguments.real("tolerance", tolerance),
+        _arguments.whole("max_iterations", max_iterations),
+        _arguments.thread_count(threads),
+        table.names,
+    )
+    return filled if table.frame is None else table.frame.like(filled, table.frame.labels)

@@ -1,0 +1,82 @@
+"""The covariance matrix as a result, and as the starting point of a fit."""
+
+from typing import Any
+
+from . import _arguments, _arrays, _core, _input
+from ._model import Floats, Model
+
+
+def covariance(
+    X: Any,
+    *,
+    center: bool = True,
+    scale: bool = False,
+    ddof: float = 1,
+    weights: Any = None,
+    threads: int | None = None,
+) -> Floats:
+    """The d x d covariance of the columns of X in float64, or their correlation with `scale`.
+
+    The options are those of `fit`.
+    """
+    table = _input.table("X", X)
+    return _core.covariance(
+        table.rows,
+        _arguments.flag("center", center),
+        _arguments.flag("scale", scale),
+        _arguments.real("ddof", ddof),
+        _arrays.vector("weights", weights),
+        _arguments.thread_count(threads),
+        table.names,
+    )
+
+
+def fit_covariance(
+    C: Any,
+    n_components: int | None = None,
+    *,
+    variance: float | None = None,
+    whiten: bool = False,
+    mean: Any = None,
+    scale: Any = None,
+    n_samples: int | None = None,
+    ddof: float = 1,
+) -> Model:
+    """Find the principal components of a covariance or correlation matrix.
+
+    Parameters
+    ----------
+    C : array of shape (d, d)
+        Symmetric and positive semi-definite. The result is accurate relative to its norm.
+    n_components, variance, whiten
+        As for `fit`.
+    mean, scale : arrays of shape (d,), optional
+        What the columns were centred on and divided by when C was made; by default 0 and 1.
+    n_samples, ddof
+        How many rows C was made from, and with which divisor. Without `n_samples`, the singular
+        values are the components' standard deviations.
+    """
+    table = _input.table("C", C)
+    return Model(
+        _core.fit_covariance(
+            table.rows,
+            _arguments.count(n_components),
+            _arguments.share(variance),
+            _arguments.flag("whiten", whiten),
+            _per_feature("mean", mean, table),
+            _per_feature("scale", scale, table),
+            None if n_samples is None else _arguments.whole("n_samples", n_samples),
+            _arguments.real("ddof", ddof),
+            table.names,
+        )
+    )
+
+
+def _per_feature(name: str, given: Any, matrix: _input.Table) -> list[float]:
+    """The core takes an empty list for the default."""
+    if matrix.names and _input.is_labelled(given):
+        given = _input.table(name, given, one_row=True, names=matrix.names).rows[0]
+    values = _arrays.vector(name, given)
+    if values is not None and len(values) == 0:
+        raise ValueError(f"{name} is empty, but needs one entry for each column of C")
+    return [] if values is None else [float(value) for value in values]
