@@ -1,0 +1,213 @@
+"""PCA in plain NumPy, and the accuracy contract as assertions.
+
+X is n x d, with a sample in each row. A is X centred, scaled and weighted, so that the singular
+values and right singular vectors of A are the answer. Preparing A is the delicate step, and runs
+in extended precision, which holds every 64-bit integer and the square of every float64.
+"""
+
+from functools import cached_property
+
+import eigenpca
+import numpy as np
+
+FLOOR = 1e-13
+EPS = np.finfo(np.float64).eps
+
+
+def is_short_float(dtype):
+    dtype = np.dtype(dtype)
+    return dtype.kind == "f" and dtype.itemsize <= 4
+
+
+def rtol_for(dtype):
+    return 1e-5 if is_short_float(dtype) else 1e-9
+
+
+def as_dense(X):
+    return X.toarray() if hasattr(X, "toarray") else np.asarray(X)
+
+
+class Reference:
+    """The PCA of X, with the options of `eigenpca.fit` that define the answer."""
+
+    def __init__(self, X, *, center=True, scale=False, ddof=1, weights=None):
+        self.X = as_dense(X)
+        self.rtol = rtol_for(self.X.dtype)
+        w = np.asarray(np.ones(len(self.X)) if weights is None else weights, np.longdouble)
+        self.counted = w > 0
+        rows, w = self.X[self.counted].astype(np.longdouble), w[self.counted]
+        self.total_weight = w.sum()
+        self.divisor = self.total_weight - ddof
+        self.mean = np.zeros(rows.shape[1], np.longdouble)
+        if center:
+            # Taking off a row first leaves a constant column exactly 0, and offsets harmless.
+            self.mean += rows[np.argmax(w)]
+            rows -= self.mean
+            remainder = w @ rows / self.total_weight
+            rows -= remainder
+            self.mean += remainder
+        rows *= np.sqrt(w)[:, None]
+        self.deviation = np.sqrt(np.einsum("ij,ij->j", rows, rows) / self.divisor)
+        self.scale = np.where(scale & (self.deviation > 0), self.deviation, 1)
+        self.total_variance = np.sum((self.deviation / self.scale) ** 2)
+        # A is held over its largest entry, so that float64 products of it stay in range.
+        rows /= self.scale
+        self.unit = np.abs(rows).max() or np.longdouble(1)
+        self.A = (rows / self.unit).astype(np.float64)
+
+    @cached_property
+    def singular_values(self):
+        return self.unit * np.linalg.svd(self.A, compute_uv=False)
+
+    @cached_property
+    def components(self):
+        V = np.linalg.svd(self.A, full_matrices=False).Vh
+        return V * np.sign(leading_entries(V))[:, None]
+
+    @property
+    def explained_variance(self):
+        return self.singular_values**2 / self.divisor
+
+    @property
+    def covariance(self):
+        return (self.A.T @ self.A * (self.unit**2 / self.divisor)).astype(np.float64)
+
+    def project(self, X, k=None):
+        return (standardised(X, self) @ self.components[:k].T).astype(np.float64)
+
+    def recover(self, Z):
+        return (Z @ self.components[: Z.shape[-1]] * self.scale + self.mean).astype(np.float64)
+
+
+def standardised(X, model):
+    """Rows centred on a model's mean and divided by its scale, in extended precision."""
+    return (as_dense(X).astype(np.longdouble) - model.mean) / model.scale
+
+
+def leading_entries(components):
+    """Of each component, the first entry within 0.1% of the largest magnitude."""
+    sizes = np.abs(components)
+    first = np.argmax(sizes >= 0.999 * sizes.max(axis=1, keepdims=True), axis=1)
+    return components[np.arange(len(components)), first]
+
+
+def with_spectrum(n, d, deviations, seed=0):
+    """n x d rows of mean 0 whose components have these standard deviations (ddof=1), the rest 0."""
+    rng = np.random.default_rng(seed)
+    rank = len(deviations)
+    assert rank <= min(n - 1, d)
+    left = rng.standard_normal((n, rank))
+    left = np.linalg.qr(np.column_stack([np.ones(n), left])).Q[:, 1:]
+    right = np.linalg.qr(rng.standard_normal((d, rank))).Q
+    return (left * (np.sqrt(n - 1) * np.asarray(deviations))) @ right.T
+
+
+def assert_within(what, error, allowed):
+    error, allowed = np.broadcast_arrays(np.abs(error), allowed)
+    broken = np.argwhere(~(error <= allowed))
+    if len(broken):
+        at = tuple(int(i) for i in broken[0])
+        raise AssertionError(f"{what}{list(at)}: off by {error[at]:.3g}, allowed {allowed[at]:.3g}")
+
+
+def assert_clauses(model, A, true_values, rtol, unit=1):
+    """The three clauses, for `unit` times A. A may be any operator with `@` and `.T`."""
+    V = model.components.T
+    k = V.shape[1]
+    found = (model.singular_values / np.longdouble(unit)).astype(np.float64)
+    true = (true_values[:k] / np.longdouble(unit)).astype(np.float64)
+    allow = rtol * true + FLOOR * true[0]
+    scores = A @ V
+    residuals = np.linalg.norm(A.T @ scores - V * true**2, axis=0)
+    assert_within("singular value", found - true, allow)
+    assert_within("length of scores", np.linalg.norm(scores, axis=0) - true, allow)
+    assert_within("residual", residuals, true[0] * allow)
+    assert_within("orthonormality", V.T @ V - np.eye(k), rtol)
+
+
+def assert_count(model, truth, n_components, variance):
+    limit = min(truth.A.shape)
+    if variance is None:
+        assert model.n_components == (n_components or limit)
+    elif truth.total_variance > 0:
+        shares = np.cumsum([0, *truth.explained_variance]) / truth.total_variance
+        k = model.n_components
+        assert shares[k] >= variance - 2 * truth.rtol, f"{k} components are too few"
+        assert shares[k - 1] < variance, f"{k} components are more than enough"
+
+
+def assert_moments(model, truth):
+    rtol = truth.rtol
+    assert model.n_samples == len(truth.X)
+    assert model.n_features == truth.X.shape[1]
+    assert_within("total weight", model.total_weight / truth.total_weight - 1, 1e-12)
+    spacing = np.spacing(np.abs(model.mean))
+    assert_within("mean", model.mean - truth.mean, rtol * truth.deviation + 2 * spacing)
+    assert_within("scale", model.scale - truth.scale, rtol * truth.scale)
+    assert (model.scale[truth.deviation == 0] == 1).all()
+    total = truth.total_variance
+    assert_within("total variance", model.total_variance - total, 2 * rtol * total)
+    variances = model.singular_values.astype(np.longdouble) ** 2 / truth.divisor
+    underflow = np.finfo(np.float64).smallest_subnormal
+    assert_within("variance", model.explained_variance - variances, 1e-12 * variances + underflow)
+    ratios = variances / (total or 1)
+    assert_within("ratio", model.explained_variance_ratio - ratios, 2 * rtol * ratios + FLOOR**2)
+    assert (np.diff(model.singular_values) <= 0).all(), "the values do not fall"
+
+
+def assert_null_components(model, truth):
+    """The rule applied to the model's own values, but for those within 1% of its border."""
+    dtype = truth.X.dtype
+    eps = max(float(np.finfo(dtype).eps), EPS) if dtype.kind == "f" else 0
+    mean_squares = truth.mean**2 + truth.deviation**2 * truth.divisor / truth.total_weight
+    noise = eps * np.sqrt(model.components**2 @ (mean_squares / truth.scale**2))
+    values = model.singular_values
+    border = np.maximum(noise * np.sqrt(truth.divisor), FLOOR * values[0])
+    assert model.null_components[values <= 0.99 * border].all(), "noise is not marked null"
+    assert not model.null_components[values > 1.01 * border].any(), "signal is marked null"
+
+
+def assert_projection(model, X, rtol=None):
+    """Each score is within rtol of the row's centred length, before any whitening."""
+    X = as_dense(X)
+    scores = model.project(X)
+    assert scores.dtype == (np.float32 if is_short_float(X.dtype) else np.float64)
+    rows = standardised(X, model)
+    expected = rows @ model.components.T
+    allowed = (rtol or rtol_for(X.dtype)) * np.sqrt((rows**2).sum(axis=1, keepdims=True))
+    if model.whiten:
+        null = model.null_components
+        assert not scores[:, null].any(), "a null component has whitened scores"
+        deviations = np.sqrt(model.explained_variance[~null].astype(np.longdouble))
+        scores, expected, allowed = scores[:, ~null], expected[:, ~null], allowed / deviations
+        expected /= deviations
+    assert_within("score", scores - expected, allowed + np.finfo(scores.dtype).smallest_subnormal)
+
+
+def assert_contract(model, X, n_components=None, *, variance=None, **options):
+    """Checks a model of X against every clause and rule, and returns the Reference.
+
+    The options are those that `fit` was given; any that leave the answer alone are ignored. The
+    number of components is checked only if one of the first two is given.
+    """
+    defining = {"center", "scale", "ddof", "weights"}
+    truth = Reference(X, **{name: options[name] for name in defining & options.keys()})
+    assert model.components.shape == (model.n_components, truth.X.shape[1])
+    if n_components is not None or variance is not None:
+        assert_count(model, truth, n_components, variance)
+    assert_clauses(model, truth.A, truth.singular_values, truth.rtol, truth.unit)
+    assert (leading_entries(model.components) > 0).all(), "a component has the wrong sign"
+    assert_moments(model, truth)
+    assert_null_components(model, truth)
+    rows = np.flatnonzero(truth.counted)
+    assert_projection(model, truth.X[rows[:: 1 + len(rows) // 16]])
+    return truth
+
+
+def checked_fit(X, n_components=None, **options):
+    """`eigenpca.fit`, with its result held to the contract."""
+    model = eigenpca.fit(X, n_components, **options)
+    truth = assert_contract(model, X, n_components, **options)
+    assert_count(model, truth, n_components, options.get("variance"))
+    assert 0 <= model.report.error_estimate <= 1
+    return model
