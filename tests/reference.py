@@ -12,6 +12,32 @@ import numpy as np
 
 FLOOR = 1e-13
 EPS = np.finfo(np.float64).eps
+SOLVERS = ["auto", "covariance", "gram", "krylov", "svd"]
+
+
+def _spaced(X):
+    wider = np.zeros((2 * X.shape[0], 3 * X.shape[1]), X.dtype)
+    wider[::2, 1::3] = X
+    return wider[::2, 1::3]
+
+
+def _unaligned(X):
+    moved = np.ndarray(X.shape, X.dtype, np.zeros(X.nbytes + 1, np.uint8), offset=1)
+    moved[...] = X
+    return moved
+
+
+# Each gives an array equal to its argument.
+LAYOUTS = {
+    "C": np.ascontiguousarray,
+    "Fortran": np.asfortranarray,
+    "spaced": _spaced,
+    "reversed": lambda X: X[::-1, ::-1].copy()[::-1, ::-1],
+    "column slice": lambda X: np.hstack([X, X])[:, : X.shape[1]],
+    "Fortran row slice": lambda X: np.asfortranarray(np.vstack([X, X]))[: len(X)],
+    "unaligned": _unaligned,
+    "byte-swapped": lambda X: X.astype(X.dtype.newbyteorder()),
+}
 
 
 def is_short_float(dtype):
@@ -158,7 +184,7 @@ def assert_moments(model, truth):
 def assert_null_components(model, truth):
     """The rule applied to the model's own values, but for those within 1% of its border."""
     dtype = truth.X.dtype
-    eps = max(float(np.finfo(dtype).eps), EPS) if dtype.kind == "f" else 0
+    eps = float(np.finfo(dtype).eps) if dtype.kind == "f" else 0
     mean_squares = truth.mean**2 + truth.deviation**2 * truth.divisor / truth.total_weight
     noise = eps * np.sqrt(model.components**2 @ (mean_squares / truth.scale**2))
     values = model.singular_values
