@@ -3,7 +3,7 @@ project(eigenpca VERSION 0.1.0 LANGUAGES CXX)
 
 option(EIGENPCA_LAPACK "Use LAPACK for the decompositions, if it is found" ON)
 option(EIGENPCA_VECTOR_KERNELS "Build the AVX2 and AVX-512 kernels on x86-64" ON)
-option(EIGENPCA_PYTHON "Build the Python extension" OFF)
+option(EIGENPCA_PYTHON "Build the Python extension, and install as the wheel is laid out" OFF)
 option(EIGENPCA_TESTS "Build the C++ tests" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -18,7 +18,11 @@ add_compile_options(-Wall -Wextra)
 
 # Debian's Eigen 3.4.0 rejects a version range, so none is asked for.
 find_package(Eigen3 REQUIRED NO_MODULE PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
+message(STATUS "eigenpca: Eigen ${Eigen3_VERSION} from ${Eigen3_DIR}")
 find_package(Threads REQUIRED)
+if(EIGENPCA_LAPACK)
+  include(cmake/Lapack.cmake)
+endif()
 
 add_subdirectory(cpp)
 if(EIGENPCA_PYTHON)
@@ -28,3 +32,4 @@ if(EIGENPCA_TESTS)
   enable_testing()
   add_subdirectory(cpp/tests)
 endif()
+include(cmake/Install.cmake)

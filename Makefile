@@ -1,0 +1,84 @@
+# Each target sets up what it needs in .venv. Only Python 3.11 or later and a C++ compiler are assumed.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+CORE_CHECKS := asan tsan eigen-only clang eigen5 aarch64 no-avx
+.PHONY: demo test properties test-large bench lint install fuzz clean $(CORE_CHECKS)
+
+demo: install .venv/has-demo
+	$(BIN)/python python/examples/eigenfaces.py $(DATA)
+
+test: install .venv/has-test
+	$(BIN)/cmake --build build/python
+	$(CTEST) build/python
+	$(BIN)/python -m pytest
+
+properties: install .venv/has-test
+	HYPOTHESIS_PROFILE=long $(BIN)/python -m pytest tests/test_properties.py
+
+test-large: install .venv/has-test
+	$(BIN)/python -m pytest -m large
+
+bench: install .venv/has-bench
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python bench/run.py $(WORKLOADS)
+
+lint: .venv/has-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	find cpp python -name '*.[ch]pp' | xargs $(BIN)/clang-format --dry-run --Werror
+	$(CONFIGURE) $(FROM_VENV) -DEIGENPCA_PYTHON=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+	find cpp python -name '*.cpp' | xargs -n 1 -P $(CORES) $(BIN)/clang-tidy --quiet -p build/$@
+
+# Editable, and built in a folder that stays, so that only what changed is compiled again.
+install: .venv/ready
+	$(BIN)/python -m pip install --no-build-isolation --editable . \
+	  -Cbuild-dir=build/python -Ccmake.define.EIGENPCA_TESTS=ON
+
+clean:
+	rm -rf .venv build dist wheelhouse eigenfaces.png
+
+# The C++ tests in other configurations. docs/cpp.md lists the system packages that each needs.
+CORES = $(shell getconf _NPROCESSORS_ONLN)
+CONFIGURE = $(BIN)/cmake -S . -B build/$@ -G Ninja
+CTEST = $(BIN)/ctest --output-on-failure --no-tests=error --parallel $(CORES) --test-dir
+FROM_VENV = -DCMAKE_PREFIX_PATH="$(shell $(BIN)/python -c 'import site; print(site.getsitepackages()[0])')"
+CHECKED = -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1 $(1)"
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_SECONDS ?= 600
+
+asan: OPTIONS = $(FROM_VENV) $(call CHECKED,$(SANITIZERS))
+tsan: OPTIONS = $(FROM_VENV) $(call CHECKED,-fsanitize=thread)
+eigen-only: OPTIONS = -DEIGENPCA_LAPACK=OFF
+clang: OPTIONS = $(FROM_VENV) -DCMAKE_CXX_COMPILER=clang++
+eigen5: OPTIONS = -DEIGENPCA_LAPACK=OFF \
+  -DEigen3_ROOT="$(or $(EIGEN5),$(error name Eigen 5's prefix: make eigen5 EIGEN5=PATH))"
+aarch64: OPTIONS = -DEIGENPCA_LAPACK=OFF --toolchain cmake/aarch64.cmake
+no-avx: OPTIONS = $(FROM_VENV) -DCMAKE_TEST_LAUNCHER="qemu-x86_64;-cpu;Nehalem"
+
+$(CORE_CHECKS): .venv/ready
+	$(CONFIGURE) $(OPTIONS)
+	$(BIN)/cmake --build build/$@
+	$(CTEST) build/$@
+
+fuzz: .venv/ready
+	$(CONFIGURE) $(FROM_VENV) -DCMAKE_CXX_COMPILER=clang++ -DEIGENPCA_FUZZ=ON \
+	  $(call CHECKED,$(SANITIZERS) -fsanitize=fuzzer-no-link)
+	$(BIN)/cmake --build build/$@ --target eigenpca_fuzz
+	mkdir -p build/$@/corpus
+	build/$@/cpp/tests/eigenpca_fuzz -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/$@/ \
+	  build/$@/corpus tests/data
+
+# The environment: the build requirements first, then one dependency group at a time.
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -c 'import tomllib; file = open("$<", "rb"); \
+	  print(*tomllib.load(file)["build-system"]["requires"], sep="\n")' > .venv/requirements.txt
+	$(PIP) 'pip>=25.1' 'cmake>=3.29' ninja -r .venv/requirements.txt
+	touch $@
+
+.venv/has-%: .venv/ready
+	$(PIP) --group $*
+	touch $@
