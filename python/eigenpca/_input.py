@@ -27,6 +27,8 @@ class Table(NamedTuple):
 def table(name: str, given: Any, *, one_row: bool = False, names: Sequence[str] = ()) -> Table:
     """A frame's columns are put in the order of `names`, if there are any."""
     if not isinstance(given, np.ndarray):
+        if isinstance(given, Table):
+            return given
         if _is_frame(given) or (one_row and _is_labelled_row(given)):
             from ._frames import Frame
 

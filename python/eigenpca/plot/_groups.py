@@ -1,0 +1,85 @@
+"""A colour for each row's group, and the key to those colours."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps, rcParams
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize, to_rgba, to_rgba_array
+from matplotlib.lines import Line2D
+from numpy.typing import NDArray
+
+from .._model import Floats
+from ._canvas import LITERAL
+
+_MOST_GROUPS = 20
+_REST = "0.65"
+
+
+def checked_groups(groups: Any, count: int) -> NDArray[Any]:
+    values = np.asarray(groups)
+    if values.shape not in ((count,), (count, 1)):
+        raise ValueError(
+            f"groups must have {count} entries, one for each row, but its shape is {values.shape}"
+        )
+    return values.reshape(count)
+
+
+def colours_with_key(ax: Axes, groups: NDArray[Any], shown: NDArray[np.intp]) -> Floats:
+    """RGBA for the rows shown. Numbers with many values get a colour bar, all else a legend."""
+    if groups.dtype.kind in "fiu" and len(np.unique(groups)) > _MOST_GROUPS:
+        known = groups[np.isfinite(groups)]
+        colour_map = colormaps["viridis"].with_extremes(bad=_REST)
+        key = ScalarMappable(Normalize(known.min(), known.max()), colour_map)
+        ax.figure.colorbar(key, ax=ax)
+        return np.asarray(key.to_rgba(groups[shown]))
+
+    entries = groups.tolist() if groups.dtype.kind not in "mM" else groups.astype(str).tolist()
+    sizes = Counter(entries)
+    present = Counter({group: size for group, size in sizes.items() if not _is_missing(group)})
+    named = sorted((group for group, _ in present.most_common(_MOST_GROUPS)), key=_natural_order)
+    palette = [*_palette(len(named)), to_rgba(_REST)]
+    titles = [f"{group:g}" if isinstance(group, float) else str(group) for group in named]
+    if len(sizes) > len(named):
+        titles.append("other" if len(present) > len(named) else "missing")
+    dots = [Line2D([], [], linestyle="", marker="o", color=colour) for colour in palette]
+    legend(ax, dots[: len(titles)], titles)
+    codes = {group: code for code, group in enumerate(named)}
+    return np.array(palette)[[codes.get(entries[row], len(named)) for row in shown]]
+
+
+def legend(ax: Axes, handles: Sequence[Artist], titles: Sequence[str]) -> None:
+    """Beside the axes, if the figure's layout will make room there."""
+    beside = ax.figure.figure.get_layout_engine() is not None and len(titles) > 3
+    key = ax.legend(
+        handles,
+        [""] * len(titles),  # set below, since matplotlib drops a title that starts with _
+        loc="center left" if beside else "best",
+        bbox_to_anchor=(1, 0.5) if beside else None,
+        frameon=not beside,
+        fontsize="small",
+        handletextpad=0.4,
+    )
+    for text, title in zip(key.get_texts(), titles, strict=True):
+        text.set(text=title, **LITERAL)
+
+
+def _palette(count: int) -> Floats:
+    cycle = rcParams["axes.prop_cycle"].by_key().get("color", [])
+    if count <= len(cycle):
+        return to_rgba_array(cycle)[:count]
+    dark_then_light = [*range(0, _MOST_GROUPS, 2), *range(1, _MOST_GROUPS, 2)]
+    return np.asarray(colormaps["tab20"](dark_then_light[:count]))
+
+
+def _is_missing(group: Any) -> bool:
+    # NaN differs from itself, and pandas' NA does not say.
+    return group is None or not isinstance(same := group == group, (bool, np.bool_)) or not same
+
+
+def _natural_order(group: Any) -> tuple[bool, Any]:
+    return (False, group) if isinstance(group, (int, float)) else (True, str(group))
