@@ -1,0 +1,123 @@
+#include "harness.hpp"
+
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <iomanip>
+#include <vector>
+
+namespace eigenpca::test {
+namespace {
+
+struct Test {
+  const char* name;
+  void (*body)();
+};
+
+// These are not std::exceptions, so that no CHECK_THROWS takes them for the library's.
+struct Failed {
+  std::string message;
+};
+struct Skipped {
+  const char* reason;
+};
+
+std::vector<Test>& tests() {
+  static std::vector<Test> all;
+  return all;
+}
+
+std::vector<std::string> open_cases;
+// The cases that an exception has left on its way out, outermost first.
+std::string unwound_cases;
+
+// From the compiler rather than the library: a set that the library wrongly refuses must fail.
+bool can_run(const std::string& set) {
+#ifdef EIGENPCA_X86_KERNELS
+  if (set == "avx2") return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  if (set == "avx512") return __builtin_cpu_supports("avx512bw") != 0;
+#endif
+  return set != "avx2" && set != "avx512";
+}
+
+bool passes(const Test& test) {
+  const auto start = std::chrono::steady_clock::now();
+  std::string problem;
+  try {
+    test.body();
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    std::printf("ok      %s (%.2f s)\n", test.name, time.count());
+    return true;
+  } catch (const Skipped& skipped) {
+    std::printf("skipped %s: %s\n", test.name, skipped.reason);
+    return true;
+  } catch (const Failed& failed) {
+    problem = failed.message;
+  } catch (const std::exception& error) {
+    problem = std::string("unexpected exception: ") + error.what();
+  }
+  std::printf("FAILED  %s %s\n        %s\n", test.name, unwound_cases.c_str(), problem.c_str());
+  unwound_cases.clear();
+  return false;
+}
+
+}  // namespace
+
+bool add_test(const char* name, void (*body)()) noexcept {
+  tests().push_back({name, body});
+  return true;
+}
+
+void fail(const Place& place, const std::string& detail) {
+  throw Failed{std::string(place.file) + ":" + std::to_string(place.line) + ": " + place.text +
+               ": " + detail};
+}
+
+void skip(const char* reason) { throw Skipped{reason}; }
+
+void check(bool holds, const Place& place) {
+  if (!holds) fail(place, "is false");
+}
+
+void check_near(double found, double expected, double tolerance, const Place& place) {
+  if (std::abs(found - expected) <= tolerance) return;
+  std::ostringstream text;
+  text << std::setprecision(17) << "is " << found << ", not within " << tolerance << " of "
+       << expected;
+  fail(place, text.str());
+}
+
+void check_message(const std::exception& error, const char* part, const Place& place) {
+  if (std::strstr(error.what(), part) != nullptr) return;
+  fail(place, std::string("the message lacks \"") + part + "\": " + error.what());
+}
+
+void Case::enter(const std::string& label) { open_cases.push_back("[ " + label + "]"); }
+
+Case::~Case() {
+  if (std::uncaught_exceptions() > 0) unwound_cases.insert(0, open_cases.back());
+  open_cases.pop_back();
+}
+
+}  // namespace eigenpca::test
+
+int main(int argc, char** argv) {
+  using namespace eigenpca::test;
+  const char* set = std::getenv("EIGENPCA_KERNELS");
+  if (set != nullptr && !can_run(set)) {
+    std::printf("this processor or this build has no %s kernels\n", set);
+    return kSkippedExitCode;
+  }
+  int run = 0;
+  int failed = 0;
+  for (const Test& test : tests()) {
+    if (argc > 1 && std::strstr(test.name, argv[1]) == nullptr) continue;
+    ++run;
+    failed += passes(test) ? 0 : 1;
+    std::fflush(stdout);
+  }
+  std::printf("%d tests, %d failed\n", run, failed);
+  return run > 0 && failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
