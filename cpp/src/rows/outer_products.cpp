@@ -15,6 +15,8 @@ namespace {
 constexpr Index kBlockDepth = 256;
 // Up to this width each thread adds to totals of its own; beyond it they share one matrix.
 constexpr Index kWidestPrivate = 384;
+// Totals wider than this leave the cache, so each visit to them adds several blocks.
+constexpr Index kWidestCached = 1536;
 // Threads that share the totals take squares of this side in turn.
 constexpr Index kSquare = 2 * kernels::kPanelMultiple;
 // Shared blocks may always take this much memory, and beyond it as much as the totals do.
@@ -123,7 +125,8 @@ OuterProducts add_together(const Oriented& matrix, int workers, Team& team) {
   const Index blocks = ceil_div(matrix.length(), block_rows);
   const double room = std::max(kSharedBlockBytes, 8.0 * width * width);
   const auto affordable = static_cast<Index>(room / (kBlockDepth * width * sizeof(Cell)));
-  const Index slots = std::min({blocks, std::max<Index>(4, 2 * Index{workers}), affordable});
+  const Index slots =
+      std::min({blocks, std::max<Index>(width > kWidestCached ? 4 : 2, workers), affordable});
   const bool few_squares = width * width < 8 * kSquare * kSquare * workers;
   const auto squares = lower_squares(width, few_squares && workers > 2 ? kSquare / 2 : kSquare);
   const Index panel_width = kernels::active<Cell>().panel_width;
@@ -155,7 +158,11 @@ OuterProducts add_together(const Oriented& matrix, int workers, Team& team) {
                                       ceil_div(rows_in(slot).count, Source::kRowsPerCell),
                                       totals.block(rows.first, cols.first, rows.count, cols.count));
         job.lower_only = rows.first == cols.first;
-        run(job);
+        // Each square prefetches its share of the block that this slot takes next.
+        const Span next = rows_in(slots + slot);
+        const Span own =
+            share(task, static_cast<Index>(squares.size()), std::max<Index>(next.count, 0));
+        run(job, sources[slot]->reader.locate({next.first + own.first, own.count}, {0, width}));
       }
       team.advance();
     });

@@ -1,6 +1,7 @@
 #include "rows/sparse_reader.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "rows/sparse_view.hpp"
 
@@ -52,65 +53,79 @@ kernels::SparseBlock<T> SparseReader<T>::read(Span rows) {
   root_weights_.setOnes(rows.count);
   if (rows_.is_weighted()) rows_.root_weights(rows, root_weights_.data());
   const SparseView& view = *rows_.input().sparse();
-  starts_.resize(rows.count + 1);
-  with_indices(view, [&](const auto* starts, const auto*) {
-    std::copy_n(starts + rows.first, rows.count + 1, starts_.begin());
+  std::vector<Index>& starts = converted_.starts;
+  with_indices(view, [&](const auto* all, const auto*) {
+    starts.assign(all + rows.first, all + rows.end() + 1);
   });
-  if (!frame_.far_columns.empty()) return read_with_far_columns(rows);
-
-  const Span entries{starts_.front(), starts_.back() - starts_.front()};
-  kernels::SparseBlock<T> block{starts_.data(), nullptr, nullptr, rows.count};
+  const Span entries{starts.front(), starts.back() - starts.front()};
+  kernels::SparseBlock<T> block{starts.data(), nullptr, nullptr, rows.count};
   if (view.index_type == Type::int32) {
     block.columns = static_cast<const std::int32_t*>(view.columns) + entries.first;
   } else {
-    const auto* columns = static_cast<const std::int64_t*>(view.columns) + entries.first;
-    columns_.assign(columns, columns + entries.count);
-    block.columns = columns_.data();
+    const auto* first = static_cast<const std::int64_t*>(view.columns) + entries.first;
+    converted_.columns.assign(first, first + entries.count);
+    block.columns = converted_.columns.data();
   }
   if (view.type == type_of<T>()) {
     block.values = static_cast<const T*>(view.values) + entries.first;
   } else {
-    values_.resize(entries.count);
-    read_line(values_from(view, entries.first), entries.count, values_.data());
-    block.values = values_.data();
+    converted_.values.resize(entries.count);
+    read_line(values_from(view, entries.first), entries.count, converted_.values.data());
+    block.values = converted_.values.data();
   }
-  return block;
+  return frame_.far_columns.empty() ? block : with_far_columns(block);
+}
+
+// The entry less its column's high shift, from the input itself if T has rounded it.
+template <class T>
+double SparseReader<T>::far_value(Index entry, T stored, Index column) const {
+  const Type type = rows_.type();
+  if (std::is_same_v<T, float> ? is_short_float(type) : is_exact_in_double(type)) {
+    return stored - frame_.high[column];
+  }
+  const Line cell = values_from(*rows_.input().sparse(), entry);
+  double nearest = 0;
+  double remainder = 0;
+  read_line(cell, 1, &nearest);
+  read_line(cell, 1, &remainder, Part::remainder);
+  return (nearest - frame_.high[column]) + remainder;
 }
 
 // Merges each row's entries with the far columns; both rise.
 template <class T>
-kernels::SparseBlock<T> SparseReader<T>::read_with_far_columns(Span rows) {
-  const SparseView& view = *rows_.input().sparse();
-  const Span entries{starts_.front(), starts_.back() - starts_.front()};
-  nearest_.resize(entries.count);
-  remainders_.resize(entries.count);
-  read_line(values_from(view, entries.first), entries.count, nearest_.data());
-  read_line(values_from(view, entries.first), entries.count, remainders_.data(), Part::remainder);
-  columns_.clear();
-  values_.clear();
-  const auto add = [&](Index column, double value) {
-    columns_.push_back(static_cast<std::int32_t>(column));
-    values_.push_back(static_cast<T>(value));
+kernels::SparseBlock<T> SparseReader<T>::with_far_columns(const kernels::SparseBlock<T>& stored) {
+  const Index first = stored.starts[0];
+  const std::size_t most =
+      stored.starts[stored.rows] - first + stored.rows * frame_.far_columns.size();
+  filled_.starts.assign(1, 0);
+  filled_.columns.resize(std::max(most, filled_.columns.size()));
+  filled_.values.resize(filled_.columns.size());
+  Index from = 0;
+  Index to = 0;
+  const auto copy_up_to = [&](Index end) {
+    std::copy(stored.columns + from, stored.columns + end, filled_.columns.data() + to);
+    std::copy(stored.values + from, stored.values + end, filled_.values.data() + to);
+    to += end - std::exchange(from, end);
   };
-  with_indices(view, [&](const auto*, const auto* all_columns) {
-    const auto* const columns = all_columns + entries.first;
-    for (Index row = 0, e = 0; row < rows.count; ++row) {
-      const Index end = starts_[row + 1] - entries.first;
-      starts_[row] = static_cast<Index>(columns_.size());
-      for (const Index far : frame_.far_columns) {
-        for (; e < end && columns[e] < far; ++e) add(columns[e], nearest_[e]);
-        double value = -frame_.high[far];
-        if (e < end && columns[e] == far) {
-          value = (nearest_[e] + value) + remainders_[e];
-          ++e;
-        }
-        add(far, value - frame_.low[far]);
+  for (Index row = 0; row < stored.rows; ++row) {
+    const Index end = stored.starts[row + 1] - first;
+    for (const Index far : frame_.far_columns) {
+      if (from < end && stored.columns[from] < far) {
+        copy_up_to(std::lower_bound(stored.columns + from, stored.columns + end, far) -
+                   stored.columns);
       }
-      for (; e < end; ++e) add(columns[e], nearest_[e]);
+      double value = -frame_.high[far];
+      if (from < end && stored.columns[from] == far) {
+        value = far_value(first + from, stored.values[from], far);
+        ++from;
+      }
+      filled_.columns[to] = static_cast<std::int32_t>(far);
+      filled_.values[to++] = static_cast<T>(value - frame_.low[far]);
     }
-  });
-  starts_.back() = static_cast<Index>(columns_.size());
-  return {starts_.data(), columns_.data(), values_.data(), rows.count};
+    copy_up_to(end);
+    filled_.starts.push_back(to);
+  }
+  return {filled_.starts.data(), filled_.columns.data(), filled_.values.data(), stored.rows};
 }
 
 template class SparseReader<float>;

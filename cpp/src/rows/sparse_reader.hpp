@@ -44,14 +44,19 @@ class SparseReader {
   }
 
  private:
-  kernels::SparseBlock<T> read_with_far_columns(Span rows);
+  struct Arrays {
+    std::vector<Index> starts;
+    std::vector<std::int32_t> columns;
+    std::vector<T> values;
+  };
+
+  kernels::SparseBlock<T> with_far_columns(const kernels::SparseBlock<T>& stored);
+  double far_value(Index entry, T stored, Index column) const;
 
   const Rows& rows_;
   const Frame& frame_;
-  std::vector<Index> starts_;
-  std::vector<std::int32_t> columns_;
-  std::vector<T> values_;
-  std::vector<double> nearest_, remainders_;
+  Arrays converted_;
+  Arrays filled_;
   Vector root_weights_;
 };
 

@@ -16,8 +16,17 @@ constexpr double kErrorShare = 0.8;
 constexpr double kOwnError = 16;
 // Convergence speeds up as pairs are found, so it beats Chebyshev's bound by about this factor.
 constexpr double kSuperlinear = 1.8;
+// A forecast is less sure than the other route's cost, so it must be within this share of that.
+constexpr double kSureGain = 0.7;
 // A run without a budget ends here.
 constexpr Index kMostSteps = 20000;
+
+// Two ranks that fall on one Ritz value have a gap that is not resolved, and is taken to be this.
+constexpr double kLeastGap = 0.005;
+
+// Chebyshev's bound on what one step takes off the logarithm of a residual, given the relative gap
+// to the value one block further down.
+double gain_for(double gap) { return gap > 0 ? std::min(std::acosh(1 + 2 * gap), 2.5) : 1; }
 
 // What a look at T found.
 struct Look {
@@ -60,15 +69,15 @@ class Run {
       if (look_.count > 0 && look_.excess <= 1) return result(eigen);
       if (next_.rows() == 0) break;
 
-      const double ahead = steps_ahead(eigen.values(), earlier, steps - last_look_);
+      const double ahead = steps_ahead(eigen, earlier, steps - last_look_);
       const double look_cost = cost::eigenpairs(size(), look_.count);
       last_look_ = steps;
       spent += look_cost;
-      if (spent > goal_.budget || ahead * step_cost + look_cost > goal_.budget) break;
+      if (spent > goal_.budget || ahead * step_cost + look_cost > kSureGain * goal_.budget) break;
       // Stopping short costs another look, and overshooting costs steps.
       const double worth = look_cost / step_cost;
-      wait = static_cast<Index>(std::min(worth > 1 ? ahead + 0.5 : std::max(0.6 * ahead, ahead - 3),
-                                         2.0 + size() / cost_.block));
+      const double hoped = worth > 1 ? ahead + 0.5 : 0.7 * ahead;
+      wait = static_cast<Index>(std::min(hoped, 2.0 + size() / cost_.block));
       if (size() + next_.rows() > capacity_) restart(eigen);
     }
     return {Ending::too_slow, {}, 0, look_.good};
@@ -160,8 +169,27 @@ class Run {
     }
   }
 
+  // Early Ritz values lie far apart however dense the spectrum is. But each stands for as many true
+  // values as its vector's weight in the random first block says, which gives their real spacing.
+  double gap_from_density(const SymmetricEigen& eigen) const {
+    const Index reach = 2 * look_.count + cost_.block;
+    const Matrix vectors = eigen.vectors(std::min(reach, size()));
+    const double per_weight = static_cast<double>(basis_.length() - locked_) / cost_.block;
+    const auto value_at = [&](Index rank) {
+      Index i = 0;
+      for (double seen = 0; i + 1 < vectors.rows(); ++i) {
+        seen += per_weight * vectors.row(i).head(cost_.block).squaredNorm();
+        if (seen >= rank) break;
+      }
+      return eigen.values()[i];
+    };
+    const double fall = value_at(look_.count) / value_at(reach);
+    return std::max(std::pow(fall, 1.0 * cost_.block / (reach - look_.count)) - 1, kLeastGap);
+  }
+
   // A forecast of the steps still needed. Also makes room if more pairs are wanted than planned.
-  double steps_ahead(const Vector& values, const Look& earlier, Index steps_since) {
+  double steps_ahead(const SymmetricEigen& eigen, const Look& earlier, Index steps_since) {
+    const Vector& values = eigen.values();
     const auto block = static_cast<double>(cost_.block);
     if (look_.count == 0) {
       // The first quarter of the values is about right, and no later one is larger.
@@ -173,12 +201,12 @@ class Run {
       return std::max(2.0, (2.6 * count - size()) / block);
     }
     plan_for(look_.count);
-    // A step gains acosh(1 + 2 gap), with the gap a block further down the spectrum. Early Ritz
-    // values overstate it, which errs on the side of going on.
     const double wanted = values[look_.count - 1];
     const double beyond = values[std::min(look_.count - 1 + cost_.block, size() - 1)];
-    const double gap = (wanted - beyond) / (beyond - values[size() - 1]);
-    double gain = gap > 0 ? std::min(std::acosh(1 + 2 * gap) * kSuperlinear, 4.0) : 1;
+    double gain = kSuperlinear * gain_for((wanted - beyond) / (beyond - values[size() - 1]));
+    if (last_look_ == 0 && 2 * look_.good < look_.count) {
+      gain = std::min(gain, gain_for(gap_from_density(eigen)));
+    }
     if (earlier.count > 0 && look_.good > 0) {
       gain = std::max(gain, std::log(earlier.excess / look_.excess) / steps_since);
     }

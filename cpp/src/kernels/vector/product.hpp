@@ -24,32 +24,35 @@ constexpr Index kChunksPerSum = transposed ? 1 : 4;
 // Right panels that stay in the second-level cache while every left tile passes them.
 constexpr Index kCachedBytes = Index{256} * 1024;
 
-// Hands out the memory to be read next in stretches, one cache line for each step of depth.
+// Hands out the memory to be read next, a little with each step of depth. It is spread over the
+// whole product, since requests that come faster than memory serves them stall the arithmetic.
 class Prefetcher {
  public:
-  explicit Prefetcher(const Lookahead& ahead) : ahead_(ahead) {}
+  Prefetcher(const Lookahead& ahead, Index steps)
+      : ahead_(ahead), pace_(smaller(kCacheLine, 1 + ahead.bytes * ahead.runs / steps * 9 / 8)) {}
 
   struct Stretch {
     const char* first;
     Index step;
   };
 
-  // When nothing is left, `idle` is prefetched over and over, which is cheaper than a branch.
-  Stretch take(Index lines, const void* idle) {
-    if (ahead_.runs <= 0) return {static_cast<const char*>(idle), 0};
+  Stretch take(Index steps, Stretch otherwise) {
+    if (ahead_.runs <= 0) return otherwise;
+    const char* const first = ahead_.first + offset_;
     const Index left = ahead_.bytes - offset_;
-    const Stretch stretch{ahead_.first + offset_,
-                          left >= lines * kCacheLine ? kCacheLine : left / lines};
-    offset_ += lines * kCacheLine;
-    if (offset_ >= ahead_.bytes) {
-      offset_ = 0;
-      if (--ahead_.runs > 0) ahead_.first += ahead_.stride;
+    // The rest of a run is taken along if it would not fill another stretch.
+    if (left >= 2 * steps * pace_ || left > steps * kCacheLine) {
+      offset_ += steps * pace_;
+      return {first, pace_};
     }
-    return stretch;
+    offset_ = 0;
+    if (--ahead_.runs > 0) ahead_.first += ahead_.stride;
+    return {first, (left + steps - 1) / steps};
   }
 
  private:
   Lookahead ahead_;
+  Index pace_;
   Index offset_ = 0;
 };
 
@@ -160,9 +163,16 @@ __attribute__((noinline)) void multiply_tile(const Product<T>& job, const Place&
     Tile<T, vectors> tile = {};
     for (Index step = first; step < smaller(first + run, at.steps); step += chunk) {
       const Index chunk_stride = transposed ? chunk * kWidth<T> : job.left.panel_stride;
+      const T* own = left + step / chunk * chunk_stride;
+      // With nothing else to fetch: a left operand that jumps between panels fetches its next tile,
+      // and any other the same line over and over, which is cheaper than a branch.
+      const Prefetcher::Stretch otherwise =
+          transposed ? Prefetcher::Stretch{reinterpret_cast<const char*>(cells), 0}
+                     : Prefetcher::Stretch{reinterpret_cast<const char*>(own + kTileRows * chunk),
+                                           kTileRows * sizeof(T)};
       advance<T, vectors, transposed ? 1 : kWidth<T>, transposed ? kWidth<T> : 1>(
-          tile, left + step / chunk * chunk_stride, right + step * kWidth<T>,
-          smaller(chunk, at.steps - step), prefetcher.take(chunk, cells));
+          tile, own, right + step * kWidth<T>, smaller(chunk, at.steps - step),
+          prefetcher.take(chunk, otherwise));
     }
     first == 0 ? spill<T, vectors>(tile, cells, false) : spill<T, vectors>(tile, cells, true);
   }
@@ -174,7 +184,9 @@ __attribute__((noinline)) void multiply_tile(const Product<T>& job, const Place&
 
 template <class T, bool transposed>
 void multiply(const Product<T>& job) {
-  Prefetcher prefetcher(job.ahead);
+  const Index tiles =
+      (job.rows + kTileRows - 1) / kTileRows * ((job.cols + kWidth<T> - 1) / kWidth<T>);
+  Prefetcher prefetcher(job.ahead, 1 + tiles * job.depth / (job.lower_only ? 2 : 1));
   const Index slab = job.totals != nullptr ? smaller(kSlabDepth<T>, job.depth) : job.depth;
   const Index panels = 1 + kCachedBytes / (slab * kWidth<T> * static_cast<Index>(sizeof(T)));
   for (Index step = 0; step < job.depth; step += slab) {
