@@ -68,8 +68,8 @@ fuzz: .venv/ready
 	  $(call CHECKED,$(SANITIZERS) -fsanitize=fuzzer-no-link)
 	$(BIN)/cmake --build build/$@ --target eigenpca_fuzz
 	mkdir -p build/$@/corpus
-	build/$@/cpp/tests/eigenpca_fuzz -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/$@/ \
-	  build/$@/corpus tests/data
+	build/$@/cpp/tests/eigenpca_fuzz -max_total_time=$(FUZZ_SECONDS) -max_len=1024 \
+	  -artifact_prefix=build/$@/ build/$@/corpus tests/data
 
 # The environment: the build requirements first, then one dependency group at a time.
 .venv/ready: pyproject.toml

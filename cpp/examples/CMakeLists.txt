@@ -9,7 +9,7 @@ else()
   find_package(eigenpca 0.1 REQUIRED)
 endif()
 
-foreach(example quickstart project_rows)
+foreach(example quickstart project_rows tour)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE eigenpca::eigenpca)
 endforeach()
