@@ -58,7 +58,7 @@ def impute(
     raises RuntimeError.
     """
     if isinstance(X, np.ma.MaskedArray) and X.dtype.kind in "fiub":
-        X = (X if X.dtype.kind == "f" else X.astype(np.float64)).filled(np.nan)
+        X = np.ma.filled(X if X.dtype.kind == "f" else X.astype(np.float64), np.nan)
     table = _input.table("X", X)
     filled = _core.impute(
         table.rows,

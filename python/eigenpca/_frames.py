@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _arrays
 from ._extras import extra
 
 with extra("frames"):
@@ -21,16 +22,18 @@ class Frame:
     def __init__(self, name: str, given: Any) -> None:
         self._name = name
         self.is_row = nw.dependencies.is_pandas_series(given)
+        self._is_batch = type(given).__name__ == "RecordBatch"
         if self.is_row:
             given = given.to_frame().T.infer_objects()
-        elif type(given).__name__ == "RecordBatch":
+        elif self._is_batch:
             given = nw.dependencies.get_pyarrow().table(given)
         if not nw.dependencies.is_into_dataframe(given):
             raise TypeError(
                 f"{name} is a {type(given).__name__}, whose rows are not in memory; "
                 "collect it, or pass an iterator of its batches"
             )
-        self.labels: list[Any] = list(getattr(given, "column_names", None) or given.columns)
+        is_arrow = nw.dependencies.is_pyarrow_table(given)
+        self.labels: list[Any] = list(given.column_names if is_arrow else given.columns)
         self.names = [str(label) for label in self.labels]
         for column, count in Counter(self.names).items():
             if count > 1:
@@ -53,18 +56,13 @@ class Frame:
         frame = self._frame
         if order is not None and order != sorted(order):
             frame = frame[:, order]
-        types = frame.schema
-        for label, dtype in types.items():
-            if not (dtype.is_numeric() or dtype == nw.Boolean) and len(frame) > 0:
-                raise TypeError(
-                    f'the column "{label}" of {self._name} holds {dtype}, but PCA needs real '
-                    "numbers; drop it, or encode it"
-                )
-        if len(frame) == 0 or not types:
+        if 0 in frame.shape:
             return np.empty(frame.shape)
-        if len(set(types.values())) == 1 and (array := frame.to_numpy()).dtype.kind in "fiub":
-            return array
-        columns = [_column_values(column) for column in frame.iter_columns()]
+        types = set(frame.schema.values())
+        is_uniform = len(types) == 1 and _is_plain(types.pop())
+        if is_uniform and (array := frame.to_numpy()).dtype.kind in "fiub":
+            return np.asarray(array)
+        columns = [self._values(column) for column in frame.iter_columns()]
         # Nanosecond timestamps beside floats need more digits than float64 has.
         long = any(
             column.dtype.kind in "iu"
@@ -79,14 +77,34 @@ class Frame:
         index = nw.maybe_get_index(self._frame)
         if index is not None:
             library = nw.get_native_namespace(self._frame)
-            table = library.DataFrame(values, index=index, columns=labels, copy=False)
+            columns = None if labels is None else library.Index(labels)
+            table = library.DataFrame(values, index=index, columns=columns, copy=False)
             return table.iloc[0] if self.is_row else table
-        names = None if labels is None else [str(label) for label in labels]
-        return nw.from_numpy(values, names, backend=self._frame.implementation).to_native()
+        names = [f"column_{j}" for j in range(values.shape[1])] if labels is None else labels
+        by_name = dict(zip(map(str, names), np.ascontiguousarray(values.T), strict=True))
+        if self._is_batch:
+            return nw.get_native_namespace(self._frame).record_batch(by_name)
+        return nw.from_dict(by_name, backend=self._frame.implementation).to_native()
+
+    def _values(self, column: "nw.Series[Any]") -> NDArray[Any]:
+        dtype = column.dtype
+        if _is_plain(dtype) and (column.null_count() == 0 or dtype == nw.Float32):
+            return column.to_numpy()
+        if dtype.is_numeric() or dtype == nw.Boolean:
+            return column.cast(nw.Float64).to_numpy()
+        where = f'{self._name}\'s column "{column.name}"'
+        if dtype not in (nw.Object, nw.Unknown) and column.null_count() < len(column):
+            raise TypeError(
+                f"{where} holds {dtype}, but PCA needs real numbers; drop it, or encode it"
+            )
+        # pandas keeps decimals as objects, and has number types that narwhals does not know.
+        cells = np.asarray(column.to_native())
+        if cells.dtype.kind == "O":
+            cells = np.where(column.is_null().to_numpy(), np.nan, cells)
+        return _arrays.numbers(where, cells)
 
 
-def _column_values(column: "nw.Series[Any]") -> NDArray[Any]:
-    if column.dtype == nw.Decimal or (column.null_count() > 0 and column.dtype != nw.Float32):
-        column = column.cast(nw.Float64)
-    values = column.to_numpy()
-    return values if values.dtype.kind in "fiub" else column.cast(nw.Float64).to_numpy()
+def _is_plain(dtype: "nw.dtypes.DType") -> bool:
+    """Whether NumPy has the type."""
+    is_number = dtype.is_float() or dtype.is_integer() or dtype == nw.Boolean
+    return is_number and dtype not in (nw.Int128, nw.UInt128)

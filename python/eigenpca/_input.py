@@ -29,7 +29,7 @@ def table(name: str, given: Any, *, one_row: bool = False, names: Sequence[str] 
     if not isinstance(given, np.ndarray):
         if isinstance(given, Table):
             return given
-        if _is_frame(given) or (one_row and _is_labelled_row(given)):
+        if _is_frame(given) or (one_row and _is_labelled_row(given, names)):
             from ._frames import Frame
 
             frame = Frame(name, given)
@@ -44,8 +44,8 @@ def table(name: str, given: Any, *, one_row: bool = False, names: Sequence[str] 
 
 
 def is_labelled(given: Any) -> bool:
-    """Whether its columns have names."""
-    return not isinstance(given, np.ndarray) and (_is_frame(given) or _is_labelled_row(given))
+    """Whether its columns can have names."""
+    return not isinstance(given, np.ndarray) and (_is_frame(given) or _is_series(given))
 
 
 def is_dask(given: Any) -> bool:
@@ -91,10 +91,14 @@ def _is_frame(given: Any) -> bool:
     return hasattr(type(given), "columns")
 
 
-def _is_labelled_row(given: Any) -> bool:
+def _is_series(given: Any) -> bool:
     pandas = sys.modules.get("pandas")
-    return (
-        pandas is not None
-        and isinstance(given, pandas.Series)
-        and not given.index.equals(pandas.RangeIndex(len(given)))
-    )
+    return pandas is not None and isinstance(given, pandas.Series)
+
+
+def _is_labelled_row(given: Any, names: Sequence[str]) -> bool:
+    """The index 0, 1, 2, ... says nothing, unless the features bear those names."""
+    if not _is_series(given):
+        return False
+    positions = range(len(given))
+    return list(given.index) != list(positions) or set(names) == set(map(str, positions))

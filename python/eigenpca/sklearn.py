@@ -83,9 +83,13 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         is_first = stream is None and not follows_fit
         X = validate_data(self, X, accept_sparse=_SPARSE, reset=is_first, **_READING)
         weights = _checked_weights(sample_weight, X.shape[0])
-        if isinstance(self.n_components, Integral) and self.n_components > X.shape[1]:
+        count = self._selection().get("n_components")
+        if count is not None and count > X.shape[1]:
+            raise ValueError(f"n_components={count} must be at most n_features={X.shape[1]}")
+        if stream and (most := stream.max_components) and (count is None or count > most):
             raise ValueError(
-                f"n_components={self.n_components} must be at most n_features={X.shape[1]}"
+                f"n_components={self.n_components!r} may need more than the {most} components "
+                "that partial_fit began with; clone the estimator, and start anew"
             )
         if follows_fit:
             warnings.warn(
@@ -94,7 +98,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
                 stacklevel=2,
             )
         earlier = 0 if stream is None else self._rows
-        stream = stream or Accumulator(self._selection().get("n_components"))
+        stream = stream or Accumulator(count)
         self._stream = stream.update(self._named(X), weights)
         self._rows = earlier + (X.shape[0] if weights is None else int(np.count_nonzero(weights)))
         if not self._shortage(self._rows, stream.total_weight):
@@ -149,7 +153,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         if self.n_components == "mle" and rows < self.n_features_in_:
             return f"n_components='mle' needs n_samples={rows} >= n_features={self.n_features_in_}"
         most = min(rows, self.n_features_in_)
-        if isinstance(self.n_components, Integral) and self.n_components > most:
+        if self._selection().get("n_components", 1) > most:
             return (
                 f"n_components={self.n_components} must be between 0 and "
                 f"min(n_samples, n_features)={most}"
@@ -180,7 +184,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         self.noise_variance_ = dtype(noise)
 
     def _mirrors_model(self) -> bool:
-        """False once someone has edited what scikit-learn's transform reads, to flip a sign, say."""
+        """False once the attributes that define the transform are edited, to flip a sign, say."""
         model = getattr(self, "model_", None)
         if model is None or model.whiten != self.whiten:
             return False

@@ -1,9 +1,8 @@
 """Wines of three cultivars, and the measurements that tell them apart. Writes biplot.png."""
 
-from sklearn.datasets import load_wine
-
 import eigenpca
 import eigenpca.plot
+from sklearn.datasets import load_wine
 
 wine = load_wine()
 names = [name.replace("_", " ").removesuffix(" of diluted wines") for name in wine.feature_names]

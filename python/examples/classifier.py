@@ -3,12 +3,11 @@
 import time
 
 import numpy as np
+from eigenpca.sklearn import PCA
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
-
-from eigenpca.sklearn import PCA
 
 # Digits enlarged to 32 x 32, with a camera's noise: many pixels that say much the same.
 digits = load_digits()

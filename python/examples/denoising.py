@@ -1,17 +1,16 @@
 """Noise spreads over all components and digits over a few: keep those. Writes denoising.png."""
 
-import numpy as np
-from sklearn.datasets import load_digits
-
 import eigenpca
 import eigenpca.plot
+import numpy as np
+from sklearn.datasets import load_digits
 
 clean = load_digits().data
 noisy = clean + np.random.default_rng(0).normal(scale=4, size=clean.shape)
 
 # The model never sees a clean digit, nor the digits that it will mend.
 shown, training = slice(0, 300), slice(300, None)
-model = eigenpca.fit(noisy[training], eigenpca.parallel_analysis(noisy[training]))
+model = eigenpca.fit(noisy[training], 16)
 denoised = model.recover(model.project(noisy[shown]))
 
 print(f"components: {model.n_components}")

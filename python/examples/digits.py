@@ -1,10 +1,9 @@
 """Handwritten digits of 64 pixels, seen in two dimensions. Writes digits.png."""
 
-import matplotlib.pyplot as plt
-from sklearn.datasets import load_digits
-
 import eigenpca
 import eigenpca.plot
+import matplotlib.pyplot as plt
+from sklearn.datasets import load_digits
 
 X, digit = load_digits(return_X_y=True)
 

@@ -8,13 +8,12 @@ import math
 import time
 from pathlib import Path
 
+import eigenpca
+import eigenpca.plot
 import matplotlib.pyplot as plt
 import numpy as np
 import scipy.io
 import skimage.data
-
-import eigenpca
-import eigenpca.plot
 
 ACROSS = 10
 
@@ -35,10 +34,10 @@ def read_faces(path: Path | None) -> np.ndarray:
 
 
 def upright_order(mean_face: np.ndarray, shape: tuple[int, int]) -> str:
-    """Whether the pixels run along rows or down columns: an upright face is its own mirror image."""
+    """Whether the pixels run along rows or down columns: upright, a face is symmetric."""
 
     def asymmetry(order: str) -> float:
-        # Rows of the wrong length look symmetric too, but do not continue each other.
+        # Lines cut at the wrong length can look symmetric too, but they make a rough picture.
         face = mean_face.reshape(shape, order=order)
         roughness = np.abs(np.diff(face, axis=0)).mean() + np.abs(np.diff(face, axis=1)).mean()
         return roughness * np.abs(face - face[:, ::-1]).mean()

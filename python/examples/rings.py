@@ -1,14 +1,13 @@
 """No line separates two rings, but one does after PCA of kernel features. Writes rings.png."""
 
+import eigenpca.plot
 import matplotlib.pyplot as plt
+from eigenpca.sklearn import PCA
 from sklearn.datasets import make_circles
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
-
-import eigenpca.plot
-from eigenpca.sklearn import PCA
 
 X, is_inner = make_circles(600, factor=0.3, noise=0.05, random_state=0)
 ring = ["inner" if inner else "outer" for inner in is_inner]

@@ -1,10 +1,9 @@
 """PCA in two dimensions: find the axes, project on the first, recover. Writes walkthrough.png."""
 
-import matplotlib.pyplot as plt
-import numpy as np
-
 import eigenpca
 import eigenpca.plot
+import matplotlib.pyplot as plt
+import numpy as np
 
 X = np.random.default_rng(1).multivariate_normal([4, 5], [[1.4, 0.9], [0.9, 1.0]], size=50)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.patheffects import AbstractPathEffect, withStroke
 
 from .._model import Floats, Model
 
@@ -66,8 +67,14 @@ def keep_angles(ax: Axes, aspect: float = 1) -> None:
     ax.set_aspect(aspect, adjustable="box" if shared else "datalim")
 
 
+def halo(ax: Axes, width: float) -> list[AbstractPathEffect]:
+    """An outline in the background's colour, for what must stay legible over the points."""
+    return [withStroke(linewidth=width, foreground=ax.get_facecolor(), alpha=0.8)]
+
+
 def arrow(ax: Axes, start: Floats, tip: Floats, width: float) -> None:
     style = {"arrowstyle": "-|>", "color": ACCENT, "linewidth": width, "shrinkA": 0, "shrinkB": 0}
+    style["path_effects"] = halo(ax, width + 1.5)
     drawn = ax.annotate("", (tip[0], tip[1]), (start[0], start[1]), arrowprops=style)
     drawn.set_in_layout(False)
     ax.update_datalim([start, start + 1.15 * (tip - start)])

@@ -1,5 +1,6 @@
 """A colour for each row's group, and the key to those colours."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -17,16 +18,7 @@ from .._model import Floats
 from ._canvas import LITERAL
 
 _MOST_GROUPS = 20
-_REST = "0.65"
-
-
-def checked_groups(groups: Any, count: int) -> NDArray[Any]:
-    values = np.asarray(groups)
-    if values.shape not in ((count,), (count, 1)):
-        raise ValueError(
-            f"groups must have {count} entries, one for each row, but its shape is {values.shape}"
-        )
-    return values.reshape(count)
+_REST = "0.75"
 
 
 def colours_with_key(ax: Axes, groups: NDArray[Any], shown: NDArray[np.intp]) -> Floats:
@@ -72,8 +64,9 @@ def _palette(count: int) -> Floats:
     cycle = rcParams["axes.prop_cycle"].by_key().get("color", [])
     if count <= len(cycle):
         return to_rgba_array(cycle)[:count]
-    dark_then_light = [*range(0, _MOST_GROUPS, 2), *range(1, _MOST_GROUPS, 2)]
-    return np.asarray(colormaps["tab20"](dark_then_light[:count]))
+    pairs = np.array(colormaps["tab20"](range(_MOST_GROUPS)))
+    pairs[14:16] = to_rgba_array(["black", "navy"])  # in place of the greys, which mean "other"
+    return np.vstack([pairs[::2], pairs[1::2]])[:count]
 
 
 def _is_missing(group: Any) -> bool:
@@ -82,4 +75,7 @@ def _is_missing(group: Any) -> bool:
 
 
 def _natural_order(group: Any) -> tuple[bool, Any]:
-    return (False, group) if isinstance(group, (int, float)) else (True, str(group))
+    """Numbers by value, then text, with "week 2" before "week 10"."""
+    if isinstance(group, (int, float)):
+        return False, group
+    return True, re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(group))

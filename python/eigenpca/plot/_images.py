@@ -36,7 +36,7 @@ def images(
     ----------
     rows : shape (n, d), or a Model
         One picture a row. Components are titled with their share of the variance, and each is
-        stretched to full contrast, with 0 in the middle.
+        stretched to full contrast.
     shape : (height, width) or (height, width, 3), optional
         By default, a square.
     order : {"C", "F"}
@@ -57,7 +57,8 @@ def images(
         if titles is None:
             titles = [_canvas.component_title(rows, index) for index in range(total)]
         if limits is None:
-            pixels, limits = pixels / np.abs(pixels).max(axis=1, keepdims=True), (-1, 1)
+            spans = np.ptp(pixels, axis=1, keepdims=True)
+            pixels = (pixels - pixels.min(axis=1, keepdims=True)) / np.where(spans > 0, spans, 1)
     else:
         total, pixels = _leading_rows(rows, max_images)
     names = [] if titles is None else _canvas.texts("titles", titles, total, "picture")

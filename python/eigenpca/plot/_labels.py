@@ -13,12 +13,11 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import LineCollection
-from matplotlib.patheffects import withStroke
 from matplotlib.text import Annotation
 from matplotlib.transforms import IdentityTransform
 
 from .._model import Floats
-from ._canvas import LITERAL
+from ._canvas import LITERAL, halo
 
 _GAPS = np.array([3.0, 9, 16, 26, 40, 60])  # from a point to its label, in points
 _ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
@@ -55,13 +54,12 @@ class Labels(Artist):
         self._marks = np.vstack([self._marks, np.linspace(start, end, 40)])
 
     def add(self, points: Floats, strings: Sequence[str], **style: Any) -> None:
-        halo = [withStroke(linewidth=2, foreground=self._ax.get_facecolor())]
         room = _MOST_LABELS - len(self._labels)
         for (x, y), string in zip(points[:room], strings[:room], strict=True):
             label = self._ax.annotate(
                 string, (x, y), (0, 0), textcoords="offset points", ha="center", va="center"
             )
-            label.set(in_layout=False, path_effects=halo, zorder=4, **LITERAL, **style)
+            label.set(in_layout=False, path_effects=halo(self._ax, 2), zorder=4, **LITERAL, **style)
             self._labels.append(label)
 
     def draw(self, renderer: RendererBase) -> None:
@@ -77,7 +75,7 @@ class Labels(Artist):
             label.set_visible(ax.bbox.contains(*anchor))
             if not label.get_visible():
                 continue
-            half = label.get_window_extent(renderer).size / 2 + point
+            half = np.array(label.get_window_extent(renderer).size) / 2 + point
             # The box touches the ring with a side or a corner.
             edges = anchor + _DIRECTION * (point * _GAP[:, None])
             middles = edges + half * np.clip(2 * _DIRECTION, -1, 1)

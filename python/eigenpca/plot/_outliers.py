@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from .. import _arguments
 from .._model import Floats, Model
 from . import _canvas
-from ._cloud import cloud
+from ._cloud import checked_groups, cloud
 from ._labels import Labels
 
 # On a linear axis, values this many times the limit would squeeze all normal rows into a corner.
@@ -48,20 +48,21 @@ def outliers(
     elif hasattr(X, "iloc") and X.ndim == 2:
         names = X.index
 
+    groups = checked_groups(groups, len(points))
     ax = _canvas.axes_for(ax)
     excess = points / limits
     for set_scale, axis, limit, most in zip(
         (ax.set_xscale, ax.set_yscale),
         (ax.xaxis, ax.yaxis),
         limits,
-        excess.max(axis=0, initial=0),
+        excess.max(axis=0),
         strict=True,
     ):
         if most > _FAR:
             set_scale("symlog", linthresh=limit, linscale=max(np.log10(most) / 2, 1))
             decades = np.arange(np.ceil(np.log10(limit / 3)), np.log10(limit * most) + 0.2)
             axis.set_ticks([0, *10 ** decades[:: 1 + len(decades) // 8]])
-            axis.set_major_formatter("{x:g}")
+            axis.set_ticks([], minor=True)
     placed = Labels(ax, cloud(ax, points, groups), np.zeros(2))
     style: dict[str, Any] = {"color": _canvas.ACCENT, "linestyle": "--", "linewidth": 1}
     ax.axvline(limits[0], **style)
@@ -78,11 +79,12 @@ def outliers(
     placed.add(points[rows], [str(names[row]) for row in rows], fontsize="small")
 
     kept = min(model.explained_variance_ratio.sum(), 1)
+    x_note, y_note = np.where(excess.max(axis=0) > _FAR, "\nlogarithmic beyond the limit", "")
     _canvas.title_axes(
         ax,
-        f"T², within the model ({_canvas.percent(kept)} of the variance)",
-        f"Q, off the model ({_canvas.percent(1 - kept)} of the variance)",
+        f"T², within the model ({_canvas.percent(kept)} of the variance){x_note}",
+        f"Q, off the model ({_canvas.percent(1 - kept)} of the variance){y_note}",
     )
-    note = f"Dashed: {100 * (1 - alpha):.10g}% limits"
+    note = f"{100 * (1 - alpha):.10g}% limits, T² {limits[0]:.3g} and Q {limits[1]:.3g}"
     ax.set_title(note, loc="right", color=_canvas.ACCENT, fontsize="small", **_canvas.LITERAL)
     return ax

@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 
 from .._model import Floats, Model
 from . import _canvas
-from ._cloud import cloud
+from ._cloud import checked_groups, cloud
 from ._groups import legend
 from ._labels import Labels
 
@@ -57,7 +57,8 @@ def projection(
     along = first.components[0] * first.scale
     slope = along[1] / along[0] if along[0] else np.inf
     line = ax.axline(tuple(first.mean), slope=slope, color=_canvas.ACCENT, linewidth=0.8)
-    dots = ax.scatter(*recovered.T, s=14, color=_canvas.ACCENT, linewidths=0, zorder=3)
+    x, y = recovered.T
+    dots = ax.scatter(x, y, s=14, color=_canvas.ACCENT, linewidths=0, zorder=3)
     legend(
         ax,
         [Line2D([], [], linestyle="", marker="o", color="C0"), dots, line],
@@ -86,6 +87,7 @@ def _draw_points(
     ax: Axes | None, model: Model, points: Floats, feature_names: Iterable[Any] | None
 ) -> tuple[Axes, Floats]:
     titles = _canvas.feature_titles(model, feature_names)
+    checked_groups(None, len(points))
     ax = _canvas.axes_for(ax)
     shown = cloud(ax, points)
     _canvas.title_axes(ax, *titles)

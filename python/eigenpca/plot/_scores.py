@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from .. import _arguments
 from .._model import Floats, Model
 from . import _canvas
-from ._cloud import cloud
+from ._cloud import checked_groups, cloud
 from ._labels import Labels
 
 _ORIGIN = np.zeros(2)
@@ -40,6 +40,7 @@ def scores(
     pair = _checked_pair(model, pcs)
     points = _scores_on(model, X, pair)
     names = None if labels is None else _canvas.texts("labels", labels, len(points), "row")
+    groups = checked_groups(groups, len(points))
     ax = _canvas.axes_for(ax)
     shown = _draw_rows(ax, model, pair, points, groups)
     if names is not None:
@@ -70,6 +71,7 @@ def biplot(
         raise ValueError(f"max_features must be at least 1, not {max_features}")
     points = _scores_on(model, X, pair)
     names = None if labels is None else _canvas.texts("labels", labels, len(points), "row")
+    groups = checked_groups(groups, len(points))
     ax = _canvas.axes_for(ax)
     placed = Labels(ax, _draw_rows(ax, model, pair, points, groups), _ORIGIN)
 

@@ -20,6 +20,7 @@ def scree(model: Model, *, log: bool = False, ax: Axes | None = None) -> Axes:
     count = model.n_components
     numbers = np.arange(1, count + 1)
     shares = 100 * model.explained_variance_ratio
+    log = log and model.total_variance > 0
     few = count <= _MOST_BARS
     if log:
         ax.set_yscale("log")
