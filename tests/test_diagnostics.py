@@ -11,7 +11,7 @@ import pytest
 import scipy.sparse
 import scipy.stats
 from numpy.testing import assert_allclose, assert_array_equal
-from reference import LAYOUTS, standardised, with_spectrum
+from reference import LAYOUTS, SOLVERS, standardised, with_spectrum
 
 STATISTICS = ["cos2", "q_residual", "hotelling_t2", "q_contributions", "t2_contributions"]
 X = with_spectrum(70, 9, [8, 5, 3, 1, 0.9, 0.8, 0.5, 0.4, 0.3]) + np.arange(9)
@@ -192,7 +192,7 @@ def test_every_route_gives_the_same_limits(shape, tmp_path):
     eigenpca.fit(rows, 3).save(tmp_path / "model.pca")
     for model in (
         eigenpca.load(tmp_path / "model.pca"),
-        *(eigenpca.fit(rows, 3, solver=solver) for solver in ("covariance", "gram", "svd")),
+        *(eigenpca.fit(rows, 3, solver=solver) for solver in SOLVERS),
         eigenpca.fit(scipy.sparse.csr_array(rows), 3),
         eigenpca.fit(iter(np.array_split(rows, 4)), 3),
         eigenpca.fit_covariance(np.cov(rows.T), 3, n_samples=len(rows)),
@@ -209,7 +209,7 @@ def test_limits_count_weights_as_rows():
 
 
 def test_q_limit_never_guesses_and_its_advice_works():
-    rows = with_spectrum(320, 300, np.r_[100, 50, np.linspace(1, 0.5, 298)])
+    rows = np.random.default_rng(0).standard_normal((700, 600)) * np.r_[100, 50, np.ones(598)]
     model = eigenpca.fit(rows, 2, solver="krylov")
     assert model.report.solver == "krylov"
     with pytest.raises(ValueError, match=r'solver="svd".*truncate'):
