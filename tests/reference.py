@@ -207,7 +207,19 @@ def assert_projection(model, X, rtol=None):
         deviations = np.sqrt(model.explained_variance[~null].astype(np.longdouble))
         scores, expected, allowed = scores[:, ~null], expected[:, ~null], allowed / deviations
         expected /= deviations
-    assert_within("score", scores - expected, allowed + np.finfo(scores.dtype).smallest_subnormal)
+    underflow = model.n_features * np.finfo(scores.dtype).smallest_subnormal
+    assert_within("score", scores - expected, allowed + underflow)
+
+
+def assert_recovery(model, Z):
+    """Each cell is within rtol of its row's centred length, but for the rounding of the result."""
+    rows = model.recover(Z)
+    scores = Z.astype(np.longdouble)
+    if model.whiten:
+        scores = scores * np.sqrt(model.explained_variance) * ~model.null_components
+    expected = scores @ model.components * model.scale + model.mean
+    allowed = rtol_for(Z.dtype) * np.sqrt((scores**2).sum(axis=1, keepdims=True)) * model.scale
+    assert_within("cell", rows - expected, allowed + np.abs(np.spacing(rows)))
 
 
 def assert_contract(model, X, n_components=None, *, variance=None, **options):
