@@ -89,14 +89,15 @@ void fit_and_save(const Accumulator& total, const Options& options) {
 void use(Accumulator total) {
   const Index d = total.n_features().value_or(3);
   if (d > kWidest) return;
+  static const Table rows = measurements(1024, kWidest);
   Options options;
   fit_and_save(total, options);
-  attempt([&] { total.update(measurements(3, d)); });
+  attempt([&] { total.update(rows.topLeftCorner(3, d)); });
   options.scale = true;
   options.variance = 0.9;
   fit_and_save(total, options);
   attempt([&] { total.merge(total); });
-  attempt([&] { total.update(measurements(1024, d)); });
+  attempt([&] { total.update(rows.topLeftCorner(1024, d)); });
   options = keeping(1, Solver::svd);
   options.center = false;
   fit_and_save(total, options);

@@ -44,6 +44,7 @@ bool can_run(const std::string& set) {
 
 bool passes(const Test& test) {
   const auto start = std::chrono::steady_clock::now();
+  unwound_cases.clear();
   std::string problem;
   try {
     test.body();
@@ -59,7 +60,6 @@ bool passes(const Test& test) {
     problem = std::string("unexpected exception: ") + error.what();
   }
   std::printf("FAILED  %s %s\n        %s\n", test.name, unwound_cases.c_str(), problem.c_str());
-  unwound_cases.clear();
   return false;
 }
 

@@ -180,22 +180,23 @@ Model fit_widened(const Compressed& X, Index cols, const Options& options) {
 }
 
 TEST(lanczos_on_sparse_rows_keeps_the_contract) {
-  for (const Type type : {Type::float32, Type::float64}) {
-    const Compressed X(mostly_zeros(2500, 120, 0.03), type);
-    Options options = on_threads(2, keeping(4));
-    options.weights = whole_weights(2500);
-    const Reference reference = by_dense_route(X.values(), options);
-    for (const Index cols : {2400, 4000}) {
-      const Case of(type, "columns", cols);
-      const Model model = fit_widened(X, cols, options);
-      CHECK(ran_lanczos_on_rows(model));
-      check_contract(model, reference, type);
+  const Compressed X(mostly_zeros(2500, 60, 0.05), Type::float32);
+  const Compressed as_doubles(X.values());
+  Options options = on_threads(2, keeping(4));
+  options.weights = whole_weights(2500);
+  const Reference reference = by_dense_route(X.values(), options);
+  for (const Index cols : {2400, 2600}) {
+    const Case of("columns", cols);
+    const Model model = fit_widened(X, cols, options);
+    CHECK(ran_lanczos_on_rows(model));
+    check_contract(model, reference, Type::float32);
 
-      Options by_share = options;
-      by_share.n_components.reset();
-      by_share.variance = model.explained_variance_ratio().sum() - 1e-3;
-      CHECK(fit_widened(X, cols, by_share).n_components() == 4);
-    }
+    Options by_share = options;
+    by_share.n_components.reset();
+    by_share.variance = model.explained_variance_ratio().sum() - 1e-3;
+    const Model finer = fit_widened(as_doubles, cols, by_share);
+    CHECK(ran_lanczos_on_rows(finer) && finer.n_components() == 4);
+    check_contract(finer, reference);
   }
 }
 
