@@ -19,6 +19,10 @@ if(NOT APPLE)
 endif()
 # Compensated sums and exact shifts rely on each operation being rounded as it is written.
 target_compile_options(eigenpca PRIVATE -fno-fast-math -ffp-contract=off -fno-math-errno)
+# Parsing Eigen is a third of most files' time. A compiler cache does better without this.
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  target_precompile_headers(eigenpca PRIVATE <Eigen/Core> <Eigen/SparseCore> <filesystem>)
+endif()
 
 # One source, compiled once for each instruction set; the set is picked at run time.
 function(add_vector_kernels name)
