@@ -9,8 +9,9 @@ import numpy as np
 from dask.base import get_scheduler
 from dask.callbacks import Callback as LocalCallback
 from dask.delayed import delayed
+from dask.sizeof import sizeof
 
-from . import _arrays, _input
+from . import _arrays, _input, _sliced, _sparse
 from ._accumulator import Accumulator
 from ._progress import Callback
 
@@ -26,6 +27,8 @@ def accumulate(
 ) -> Accumulator:
     """Tasks change none of their arguments, so any of them can be run again if a worker is lost."""
     _arrays.check_dimensions("X", X.shape)
+    _arrays.numbers("X", np.empty(0, X.dtype))
+    _sliced.check_count(limit, X.shape)
     if weights is not None and np.isnan(X.shape[0]):
         X = X.copy().compute_chunk_sizes()
     bands = X.to_delayed().tolist()
@@ -51,13 +54,17 @@ def accumulate(
 
 def map_rows(X: Any, name: str, columns: tuple[int, int], function: Callable[[Any], Any]) -> Any:
     """The lazy array of function(rows), which turns columns[0] columns into columns[1]."""
-    _arrays.check_dimensions(name, X.shape)
-    if X.shape[1] != columns[0]:
+    _arrays.check_dimensions(name, X.shape, one_row=True)
+    if X.ndim == 1:
+        return map_rows(X[None], name, columns, function)[0]
+    if X.shape[1] != columns[0] and not np.isnan(X.shape[1]):
         raise ValueError(f"{name} has {X.shape[1]} columns, but the model takes {columns[0]}")
     dtype = function(np.empty((0, columns[0]), X.dtype)).dtype
+    # As a task of its own, the model goes to each worker once, and not with every chunk.
+    mapping = delayed((function, _starts(X)), traverse=False)
     return dask.array.blockwise(
         _map_band, "ik", X, "ij", dask.array.arange(X.numblocks[0], chunks=1), "i",
-        function=function, starts=_starts(X), new_axes={"k": columns[1]}, align_arrays=False,
+        mapping=mapping, new_axes={"k": columns[1]}, align_arrays=False,
         adjust_chunks={"i": X.chunks[0]}, meta=np.empty((0, 0), dtype), token="eigenpca",
     )  # fmt: skip
 
@@ -89,17 +96,21 @@ def _joined(chunks: Sequence[Any]) -> Any:
     if any(hasattr(chunk, "tocsr") for chunk in chunks):
         import scipy.sparse
 
-        parts = [_input.table("X", chunk).rows for chunk in chunks]
-        return scipy.sparse.hstack([_as_csr(part) for part in parts], format="csr")
+        parts = [
+            _sparse.as_csr("X", chunk)
+            if hasattr(chunk, "tocsr")
+            else scipy.sparse.csr_array(_arrays.numbers("X", chunk))
+            for chunk in chunks
+        ]
+        return scipy.sparse.hstack(parts, format="csr")
     return np.hstack([_arrays.numbers("X", chunk) for chunk in chunks])
 
 
-def _as_csr(rows: Any) -> Any:
-    import scipy.sparse
-
-    if isinstance(rows, tuple):
-        return scipy.sparse.csr_array(rows[:3], shape=(len(rows[2]) - 1, rows[3]))
-    return scipy.sparse.csr_array(rows)
+@sizeof.register(Accumulator)
+def _bytes_held(total: Accumulator) -> int:
+    """Lets a worker count its accumulators against its memory, and spill them."""
+    d = total.n_features or 0
+    return 8 * d * min(total.n_samples, 2 * d)
 
 
 def _add_group(
@@ -125,8 +136,9 @@ def _merge(parts: list[Accumulator], threads: int | None) -> Accumulator:
 
 
 def _map_band(
-    chunks: list[Any], band: Any, function: Callable[[Any], Any], starts: list[int | None]
+    chunks: list[Any], band: Any, mapping: tuple[Callable[[Any], Any], list[int | None]]
 ) -> Any:
+    function, starts = mapping
     with _input.rows_from(starts[band[0]], f"row chunk {band[0]}"):
         return function(_joined(chunks))
 
@@ -147,9 +159,13 @@ def _compute_reporting(root: Any, leaves: list[Any], X: Any, report: Callback) -
         from distributed import as_completed
 
         result, *futures = client.compute([root, *sizes])
-        for future in as_completed(futures):
-            count(future.result())
-        return result.result()
+        try:
+            for future in as_completed(futures):
+                count(future.result())
+            return result.result()
+        finally:
+            # After Ctrl-C, the traceback would keep the futures alive and the cluster at work.
+            client.cancel([result, *futures])
     keys = {size.key for size in sizes}
     with LocalCallback(posttask=lambda key, rows, *_: count(rows) if key in keys else None):
         return dask.compute(root, *sizes)[0]

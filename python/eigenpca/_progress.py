@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from ._extras import extra
 
 Callback = Callable[[int, Any], object]
@@ -14,7 +16,7 @@ Callback = Callable[[int, Any], object]
 def reporting(progress: bool | Callback | None, unit: str = " rows") -> Iterator[Callback | None]:
     if callable(progress):
         yield progress
-    elif progress is True:
+    elif progress is True or progress is np.True_:
         with extra("progress"):
             from tqdm.auto import tqdm
 
@@ -25,7 +27,7 @@ def reporting(progress: bool | Callback | None, unit: str = " rows") -> Iterator
                 bar.update(done - bar.n)
 
             yield advance
-    elif progress is False or progress is None:
+    elif progress is None or progress is False or progress is np.False_:
         yield None
     else:
         raise TypeError(f"progress must be True, False or a function, not {progress!r}")

@@ -16,6 +16,13 @@ _EFFICIENT_ROWS = 2048
 _MOST_CELLS = 2**23
 
 
+def check_count(n_components: int | None, shape: tuple[int, int]) -> None:
+    """Refuses too many components before any rows are read. An unknown size is NaN."""
+    for size, what in zip(shape, ("rows", "columns"), strict=True):
+        if n_components is not None and n_components > size > 0:
+            raise ValueError(f"n_components={n_components} is more than the {size} {what}")
+
+
 def row_slices(X: Any, result_columns: int = 1) -> Iterator[slice]:
     """Whole chunks of the file where that can be, so that none is decompressed twice."""
     n, d = X.shape[0], max(X.shape[1], result_columns)

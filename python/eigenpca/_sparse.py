@@ -12,6 +12,14 @@ Compressed = tuple[NDArray[Any], NDArray[Any], NDArray[Any], int]
 
 
 def compressed_rows(name: str, given: Any) -> Compressed:
+    rows = as_csr(name, given)
+    values, columns, starts = (
+        np.require(part, requirements="CA") for part in (rows.data, rows.indices, rows.indptr)
+    )
+    return values, columns, starts, rows.shape[1]
+
+
+def as_csr(name: str, given: Any) -> Any:
     """A view of CSR whose rows are sorted and free of repeats; a sparse copy of anything else."""
     import scipy.sparse
 
@@ -26,10 +34,7 @@ def compressed_rows(name: str, given: Any) -> Compressed:
     if not rows.has_canonical_format:
         rows = rows.copy()
         rows.sum_duplicates()
-    values, columns, starts = (
-        np.require(part, requirements="CA") for part in (rows.data, rows.indices, rows.indptr)
-    )
-    return values, columns, starts, rows.shape[1]
+    return rows
 
 
 def _check_indices(name: str, given: Any) -> None:
