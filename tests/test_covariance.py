@@ -1,10 +1,9 @@
 """The covariance matrix as a result, and as the starting point of a fit."""
 
+import eigenpca
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-
-import eigenpca
 from reference import Reference, assert_contract, assert_within, leading_entries, with_spectrum
 
 X = with_spectrum(200, 5, np.sqrt([8, 6, 3, 2, 1])) * [1, 1, 2, 1, 3] + np.arange(5)

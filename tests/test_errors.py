@@ -1,9 +1,8 @@
 """Bad input is refused with a message that says where, and what to do."""
 
+import eigenpca
 import numpy as np
 import pytest
-
-import eigenpca
 from reference import LAYOUTS, SOLVERS, checked_fit
 
 X = np.random.default_rng(7).standard_normal((10, 4))

@@ -1,11 +1,10 @@
 """`fit` and its options, on every solver."""
 
+import eigenpca
 import numpy as np
 import pytest
 import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
-
-import eigenpca
 from reference import SOLVERS, Reference, checked_fit, with_spectrum
 
 pytestmark = pytest.mark.parametrize("solver", SOLVERS)

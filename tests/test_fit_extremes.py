@@ -1,10 +1,9 @@
 """Numbers at the edges of their types, and spectra that span every digit."""
 
+import eigenpca
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-
-import eigenpca
 from reference import SOLVERS, assert_contract, checked_fit, with_spectrum
 
 pytestmark = [

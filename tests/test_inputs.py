@@ -4,11 +4,10 @@ import array
 from decimal import Decimal
 from fractions import Fraction
 
+import eigenpca
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-
-import eigenpca
 from reference import LAYOUTS, assert_contract, assert_projection, checked_fit
 
 TYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "g"]

@@ -8,8 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
-import eigenpca
 from child import run
 from reference import assert_projection, assert_recovery, checked_fit
 
@@ -50,7 +48,7 @@ def sweep():
 
 def kernels_in_child(code, name):
     prelude = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r})\n"
-    return run(prelude + code, EIGENPCA_KERNELS=name).strip()
+    return run(prelude + code, EIGENPCA_KERNELS=name, OPENBLAS_NUM_THREADS="1").strip()
 
 
 @pytest.fixture(scope="module")

@@ -2,11 +2,10 @@
 
 import gc
 
+import eigenpca
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-
-import eigenpca
 from reference import (
     LAYOUTS,
     assert_contract,

@@ -5,17 +5,16 @@ and a failing one prints as a `Case(...)` that reproduces it.
 """
 
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import dask
 import dask.array as da
+import eigenpca
 import numpy as np
 import pytest
 import scipy.sparse
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-
-import eigenpca
 from reference import (
     FLOOR,
     LAYOUTS,
@@ -179,7 +178,7 @@ def as_sparse(X):
 
 
 def fit_accumulated(X, rng, *, weights, **options):
-    """Dense and sparse batches go to three accumulators, which are pickled at times, then merged."""
+    """Dense and sparse batches go to three accumulators, pickled at times and then merged."""
     limit = options.get("n_components") if rng.random() < 0.5 else None
     parts = [eigenpca.Accumulator(limit, options["threads"]) for _ in range(3)]
     for rows in random_batches(rng, len(X)):
@@ -263,6 +262,43 @@ def assert_answers(model, X, **options):
 @given(cases())
 def test_the_contract_holds(case):
     check(case)
+
+
+NULLS_BESIDE_CONSTANTS = Case(
+    seed=30706,
+    n=48,
+    d=48,
+    pattern="mostly zero",
+    dtype="f2",
+    layout="C",
+    offset=True,
+    uneven_units=True,
+    constant_columns=True,
+    weights="none",
+    center=False,
+    scale=True,
+    ddof=1.5,
+    keep="all",
+    solver="gram",
+    threads=1,
+    route="dense",
+)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"seed": 3, "pattern": "noise"},
+        {"seed": 1811950, "n": 36, "d": 47, "pattern": "noise", "dtype": "u2", "offset": False}
+        | {"weights": "real", "center": True, "scale": False, "route": "iterator"},
+        {"seed": 3655502103, "n": 473, "d": 65, "pattern": "outliers", "dtype": "i4"}
+        | {"offset": False, "uneven_units": False, "center": True, "ddof": 0},
+    ],
+)
+def test_null_components_of_a_gram_matrix_do_not_lean_towards_the_others(changes):
+    """One random case in some thousands is of this kind, too few for the quick profile to meet."""
+    check(replace(NULLS_BESIDE_CONSTANTS, **changes))
 
 
 @examples(0.1)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import scipy.io
 from numpy.testing import assert_allclose
-
 from reference import SOLVERS, checked_fit
 
 pytestmark = pytest.mark.parametrize("solver", SOLVERS)

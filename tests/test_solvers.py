@@ -3,13 +3,12 @@
 import pickle
 from functools import cache
 
+import eigenpca
 import numpy as np
 import pytest
 import scipy.sparse
-from numpy.testing import assert_array_equal
-
-import eigenpca
 from child import linux_only, run
+from numpy.testing import assert_array_equal
 from reference import SOLVERS, assert_clauses, assert_contract, checked_fit, with_spectrum
 
 FLOATS = pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -232,7 +231,7 @@ def test_a_large_constant_column_makes_no_component_null(dtype, solver):
     "values", [np.logspace(0, -14, 8), [1, 1, 1, 0, 0, 0], [1] + [1e-7] * 20 + [1e-8]], ids=len
 )
 def test_deflation_finds_tiny_values_of_a_large_sparse_matrix(wide, values):
-    """The rows come in opposite pairs, so the mean is 0, and each pair has a direction to itself."""
+    """The rows are opposite pairs, so the mean is 0. Each pair has a direction to itself."""
     size, k = 6000, len(values)
     rng = np.random.default_rng(17)
     directions = np.linalg.qr(rng.standard_normal((40, k))).Q.T * np.reshape(values, (k, 1))
@@ -242,15 +241,6 @@ def test_deflation_finds_tiny_values_of_a_large_sparse_matrix(wide, values):
     model = eigenpca.fit(X, k)
     assert model.report.solver == "krylov"
     assert_clauses(model, X, np.sqrt(2) * np.array(values), 1e-9)
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_null_components_of_a_gram_matrix_do_not_lean(seed):
-    rng = np.random.default_rng(seed)
-    X = np.zeros((400, 60))
-    X[:, :40] = rng.standard_normal((400, 40))
-    X[:2] *= 500
-    checked_fit(X, scale=True, solver="gram")
 
 
 # Every route
