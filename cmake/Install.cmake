@@ -33,5 +33,5 @@ if(EIGENPCA_PYTHON)
   install(TARGETS _core LIBRARY DESTINATION .)
   # For C++ users of the wheel who have no Eigen.
   get_target_property(eigen_source Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
-  install(DIRECTORY ${eigen_source}/Eigen DESTINATION ${eigen_dir})
+  install(DIRECTORY ${eigen_source}/Eigen DESTINATION ${eigen_dir} MESSAGE_NEVER)
 endif()
