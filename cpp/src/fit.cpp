@@ -35,7 +35,7 @@ Model fit(const Input& X, const Options& options) {
   Spectrum spectrum = solve(problem, options.solver);
   team.finish();
   const Standard& standard = problem.standard();
-  return build_model(std::move(spectrum), standard, standard.frame.high,
+  return build_model(std::move(spectrum), standard, standard.frame.shift.rounded(),
                      {rows.count(), rows.total_weight(), options.ddof, options.center,
                       options.whiten, request.epsilon, options.feature_names},
                      team.passes());

@@ -42,7 +42,10 @@ void bind_accumulator(py::module_& module) {
       .def("total_weight", locked<&Accumulator::total_weight>)
       .def("n_features", locked<&Accumulator::n_features>)
       .def("max_components", locked<&Accumulator::max_components>)
-      .def("feature_names", locked<&Accumulator::feature_names>)
+      .def("feature_names",
+           [](const Accumulator& total) {
+             return texts(locked<&Accumulator::feature_names>(total));
+           })
       .def(
           "to_bytes",
           [](const Accumulator& total) { return py::bytes(locked<&Accumulator::to_bytes>(total)); })

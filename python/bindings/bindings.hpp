@@ -5,6 +5,8 @@
 #include <pybind11/stl.h>
 
 #include <array>
+#include <string>
+#include <vector>
 
 #include "arrays.hpp"
 #include "long_work.hpp"
@@ -19,6 +21,14 @@ inline Options options_of(std::optional<Index> count, std::optional<double> shar
                           bool scale, bool whiten, double ddof, int solver, int threads) {
   return {{count, share}, center, scale, whiten, ddof, {}, static_cast<Solver>(solver),
           threads,        {},     {}};
+}
+
+// A name that C++ gave need not be valid UTF-8.
+inline py::list texts(const std::vector<std::string>& names) {
+  py::list list;
+  for (const std::string& name : names)
+    list.append(py::bytes(name).attr("decode")("utf-8", "replace"));
+  return list;
 }
 
 void bind_model(py::module_& module);

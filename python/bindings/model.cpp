@@ -88,7 +88,7 @@ void bind_model(py::module_& module) {
       .def("center", &Model::center)
       .def("whiten", &Model::whiten)
       .def("total_variance", &Model::total_variance)
-      .def("feature_names", &Model::feature_names)
+      .def("feature_names", [](const Model& model) { return texts(model.feature_names()); })
       .def("is_null", &Model::is_null)
       .def("report",
            [](const Model& model) {

@@ -13,7 +13,7 @@ py::object text(const char* message) {
   return py::reinterpret_steal<py::object>(PyUnicode_DecodeFSDefault(message));
 }
 
-void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+void translate(std::exception_ptr thrown) {
   try {
     std::rethrow_exception(thrown);
   } catch (const std::filesystem::filesystem_error& error) {

@@ -63,7 +63,7 @@ def fit(
             from ._dask import accumulate
 
             _core.check_options(*options)
-            total = accumulate(X, weights, options.n_components, options.threads or 1, report)
+            total = accumulate(X, weights, _limit(options), options.threads or 1, report)
         elif _input.is_sliced(X):
             from ._sliced import row_slices, spooled
 
@@ -87,6 +87,11 @@ def _fit_table(X: Any, options: Options, weights: Any, report: Callback | None) 
     return Model(core, None if table.frame is None else table.frame.labels)
 
 
+def _limit(options: Options) -> int | None:
+    """The stream's max_components: none with `scale`, which late rows can change past it."""
+    return None if options.scale else options.n_components
+
+
 def _accumulate(
     batches: Iterable[Any],
     n_rows: int | None,
@@ -95,7 +100,7 @@ def _accumulate(
     report: Callback | None,
 ) -> Accumulator:
     _core.check_options(*options)
-    total = Accumulator(options.n_components, options.threads or None)
+    total = Accumulator(_limit(options), options.threads or None)
     counts = _arrays.vector("weights", weights)
     for batch in batches:
         first = total.n_samples

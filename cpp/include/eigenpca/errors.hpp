@@ -1,5 +1,6 @@
 // What the library throws. Bad arguments and bad data are std::invalid_argument; an answer that no
-// route could make accurate is std::runtime_error; too little memory is std::bad_alloc.
+// route could make accurate is std::runtime_error; too little memory is std::bad_alloc;
+// a side too long for LAPACK's 32-bit sizes is std::length_error.
 #pragma once
 
 #include <cstddef>

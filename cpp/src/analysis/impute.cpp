@@ -1,10 +1,11 @@
 // Regularised iterative PCA (Josse and Husson, 2012): fit the filled matrix, replace the missing
 // cells by their recoveries, and repeat. Each component is shrunk by (variance - noise) / variance,
 // which keeps a few missing cells from being fitted to themselves.
+#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <stdexcept>
-#include <utility>
 #include <vector>
 
 #include "analysis/working_copy.hpp"
@@ -18,9 +19,13 @@ namespace {
 
 using std::to_string;
 
+// Without noise, a row with fewer known cells than components has many fills; this picks the least.
+constexpr double kRidge = 1e-8;
+
 struct Gaps {
-  std::vector<std::pair<Index, Index>> cells;  // row and column
-  Vector shift;                                // that was subtracted from each column
+  std::map<Index, std::vector<Index>> by_row;  // the missing cells' columns
+  Index count = 0;
+  Vector shift;  // that was subtracted from each column
 };
 
 std::string column_name(Index col, const std::vector<std::string>& names) {
@@ -30,12 +35,13 @@ std::string column_name(Index col, const std::vector<std::string>& names) {
 // Centres the known cells, so that steps stay visible beside a large offset, and starts the missing
 // ones at the mean.
 Gaps open_gaps(Matrix& rows, const std::vector<std::string>& names) {
-  Gaps gaps{{}, Vector::Zero(rows.cols())};
+  Gaps gaps{{}, 0, Vector::Zero(rows.cols())};
   Vector known = Vector::Zero(rows.cols());
   for (Index i = 0; i < rows.rows(); ++i) {
     for (Index j = 0; j < rows.cols(); ++j) {
       if (std::isnan(rows(i, j))) {
-        gaps.cells.emplace_back(i, j);
+        gaps.by_row[i].push_back(j);
+        ++gaps.count;
       } else if (std::isinf(rows(i, j))) {
         throw NotFinite("X[" + to_string(i) + ", " + to_string(j) +
                             "] is infinite; only NaN marks a missing cell",
@@ -52,7 +58,7 @@ Gaps open_gaps(Matrix& rows, const std::vector<std::string>& names) {
     }
   }
   rows.rowwise() -= gaps.shift.transpose();
-  for (const auto& [i, j] : gaps.cells) rows(i, j) = 0;
+  for (const auto& [i, cols] : gaps.by_row) rows.row(i)(cols).setZero();
   return gaps;
 }
 
@@ -67,21 +73,31 @@ Vector shrinkage(const Model& model, Index count) {
   return (kept > 0).select(1 - std::min(noise, model.explained_variance()[count]) / kept, 0);
 }
 
+// Moves each row's missing cells straight to where this model would leave them. With B the columns
+// of sqrt(shrinkage) V at those cells and c = sqrt(shrinkage) V a over the known ones, they are
+//   B' (I - B B')^-1 c.
 // Returns the root mean square step, in each column's deviations.
 double refill(Matrix& rows, const Gaps& gaps, const Model& model, Index count, int threads) {
-  const Matrix scores = model.project(rows, threads);
-  const Matrix loadings =
-      model.components().topRows(count).transpose() * shrinkage(model, count).asDiagonal();
-  const Vector deviations = model.feature_variance().cwiseSqrt().cwiseProduct(model.scale());
-  const auto mean = model.mean();
-  const auto scale = model.scale();
+  const Vector roots = shrinkage(model, count).cwiseSqrt();
+  const Matrix scores = model.project(rows, threads).leftCols(count) * roots.asDiagonal();
+  const Matrix loadings = model.components().topRows(count).transpose() * roots.asDiagonal();
+  const Eigen::ArrayXd mean = model.mean();
+  const Eigen::ArrayXd scale = model.scale();
+  const Eigen::ArrayXd deviations = model.feature_variance().cwiseSqrt();
   double squares = 0;
-  for (const auto& [i, j] : gaps.cells) {
-    if (deviations[j] == 0) continue;
-    const double value = mean[j] + scale[j] * scores.row(i).head(count).dot(loadings.row(j));
-    squares += std::pow((value - std::exchange(rows(i, j), value)) / deviations[j], 2);
+  for (const auto& [i, cols] : gaps.by_row) {
+    const Matrix at_gaps = loadings(cols, Eigen::seqN(0, count));
+    const Eigen::ArrayXd before =
+        (rows.row(i)(cols).transpose().array() - mean(cols)) / scale(cols);
+    const Vector known = scores.row(i).transpose() - at_gaps.transpose() * before.matrix();
+    const Matrix system =
+        (1 + kRidge) * Matrix::Identity(count, count) - at_gaps.transpose() * at_gaps;
+    const Eigen::ArrayXd after = at_gaps * system.llt().solve(known);
+    const auto varies = deviations(cols) > 0;
+    rows.row(i)(cols) = (mean(cols) + varies.select(scale(cols) * after, 0)).matrix().transpose();
+    squares += varies.select((after - before) / deviations(cols), 0).square().sum();
   }
-  return std::sqrt(squares / static_cast<double>(gaps.cells.size()));
+  return std::sqrt(squares / static_cast<double>(gaps.count));
 }
 
 void check_arguments(const Input& X, Index count, const ImputeOptions& options) {
@@ -111,7 +127,8 @@ void impute(const Input& X, Index n_components, const Output& filled,
   Options each =
       inner_options(options.scale, options.threads, options.progress, done, options.max_iterations);
   each.n_components = n_components + 1;
-  for (double step = gaps.cells.empty() ? 0 : HUGE_VAL; step > options.tolerance; ++done) {
+  double step = gaps.count > 0 ? HUGE_VAL : 0;
+  for (; step > options.tolerance; ++done) {
     if (done == options.max_iterations) {
       throw std::runtime_error("impute did not converge in " + to_string(done) +
                                " iterations: the filled cells still move by " + shown(step) +
@@ -119,10 +136,12 @@ void impute(const Input& X, Index n_components, const Output& filled,
     }
     step = refill(rows, gaps, fit(rows, each), n_components, options.threads);
   }
-  for (const auto& [i, j] : gaps.cells) {
-    const Eigen::Matrix<double, 1, 1> value(rows(i, j) + gaps.shift[j]);
-    if (!store(value, filled.view(), i, j))
-      throw std::invalid_argument("a filled cell is out of range");
+  for (const auto& [i, cols] : gaps.by_row) {
+    for (const Index j : cols) {
+      const Eigen::Matrix<double, 1, 1> value(rows(i, j) + gaps.shift[j]);
+      if (!store(value, filled.view(), i, j))
+        throw std::invalid_argument("a filled cell is out of range");
+    }
   }
 }
 

@@ -36,7 +36,7 @@ struct Pack {
   bool source_is_float;  // else double
   Index rows, cols, row_stride, col_stride;
   bool features_are_cols;  // else they are the rows
-  const T* high;           // null: no high, low or factor
+  const T* high;           // null: no high, low, factor or weight
   const T* low;
   const T* factor;
   const T* weight;  // null: 1

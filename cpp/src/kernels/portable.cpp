@@ -64,7 +64,7 @@ void tally(const Tally<T>& job) {
     sums = squares = peaks = Row<double>::Zero(cols);
     for (Index row = 0; row < job.rows; ++row) {
       const ConstRow<T> packed(piece(job.block, row, col, 1, cols).data(), cols);
-      const auto a = packed.template cast<double>();
+      const auto& a = packed.template cast<double>();
       sums += a * (job.weight != nullptr ? job.weight[row] : 1.0);
       squares += a.square();
       peaks = peaks.max(a.abs());
@@ -74,7 +74,7 @@ void tally(const Tally<T>& job) {
 
 template <class T>
 void product(const Product<T>& job) {
-  Dense<T> tile;
+  Dense<T> room(std::min(kWidth, job.rows), std::min(kWidth, job.cols));
   for (Index row = 0; row < job.rows; row += kWidth) {
     const Index rows = std::min(kWidth, job.rows - row);
     const Index last_col = job.lower_only ? std::min(job.cols, row + rows) : job.cols;
@@ -82,7 +82,8 @@ void product(const Product<T>& job) {
       const Index cols = std::min(kWidth, last_col - col);
       const Index corner = row * job.stride + col;
       const Eigen::OuterStride<> stride(job.stride);
-      tile.setZero(rows, cols);
+      auto tile = room.topLeftCorner(rows, cols);
+      tile.setZero();
       for (Index step = 0; step < job.depth; step += kWidth) {
         const Index depth = std::min(kWidth, job.depth - step);
         const auto right = piece(job.right, step, col, depth, cols);

@@ -19,7 +19,7 @@ constexpr std::chrono::microseconds kSpinTime{500};
 constexpr std::chrono::milliseconds kNoticeInterval{50};
 
 // Unwinds a task after another has failed.
-struct Cancelled {};
+struct Cancelled : std::exception {};
 
 }  // namespace
 

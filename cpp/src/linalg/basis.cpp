@@ -58,16 +58,20 @@ void Basis::finish_orthonormalising(Matrix& block, Vector lengths) {
       if (independent[i] <= kNothingNew * lengths[i]) randomise(block.middleRows(i, 1));
     }
     lengths = block.rowwise().norm();
-    remove_span(block);
+    remove_span_twice(block);
   }
   throw std::runtime_error("could not extend an orthonormal basis");
 }
 
+// Once is not enough for a basis that is itself orthonormal only to the contract's tolerance.
+void Basis::remove_span_twice(Matrix& block) const {
+  remove_span(block);
+  remove_span(block);
+}
+
 void Basis::orthonormalise(Matrix& block) {
   Vector lengths = block.rowwise().stableNorm();
-  remove_span(block);
-  // Once more, for a basis that is itself orthonormal only to the contract's tolerance.
-  remove_span(block);
+  remove_span_twice(block);
   finish_orthonormalising(block, std::move(lengths));
 }
 

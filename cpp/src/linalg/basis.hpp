@@ -34,6 +34,7 @@ class Basis {
   Matrix random_block(Index count);
 
  private:
+  void remove_span_twice(Matrix& block) const;
   void randomise(MatrixRef rows);
 
   Packed<double> vectors_;

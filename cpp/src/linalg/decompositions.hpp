@@ -1,5 +1,5 @@
 // The dense decompositions: from LAPACK (lapack_*.cpp) or from Eigen alone (eigen.cpp). Arguments
-// are finite, and `threads` is an upper bound.
+// are finite and not empty, and `threads` is an upper bound.
 #pragma once
 
 #include <memory>
@@ -40,8 +40,8 @@ Pairs right_singular_pairs(const Eigen::MatrixXd& square, int threads);
 // The rows are overwritten.
 void absorb_rows(Eigen::MatrixXd& triangle, Eigen::MatrixXd& rows, int threads);
 
-// Gram-Schmidt's result by Householder reflections: orthonormal rows whatever the rank. Returns how
-// much of each row was independent of those before it.
+// Gram-Schmidt's result by Householder reflections: orthonormal rows whatever the rank, of which
+// there are no more than columns. Returns how much of each row was independent of those before it.
 Vector orthonormalise_rows(Matrix& rows, int threads);
 
 // Overwrites the lower triangle of S with L, where S = LL'. False if S is not positive definite.

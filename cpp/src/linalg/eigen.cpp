@@ -87,7 +87,8 @@ Vector orthonormalise_rows(Matrix& rows, int /*threads*/) {
 }
 
 bool cholesky(Matrix& lower, int /*threads*/) {
-  return Eigen::LLT<Eigen::Ref<Matrix>>(lower).info() == Eigen::Success;
+  return Eigen::LLT<Eigen::Ref<Matrix>>(lower).info() == Eigen::Success &&
+         lower.diagonal().allFinite();
 }
 
 }  // namespace eigenpca

@@ -72,7 +72,7 @@ bool cholesky(Matrix& lower, int threads) {
   const LapackTurn turn(lapack::threads_for(1.0 / 3 * n * n * n, threads));
   EIGENPCA_BLAS(dpotrf_)("U", &n, lower.data(), &n, &info, 1);
   lapack::require_success(std::min(info, 0), "dpotrf");
-  return info == 0;
+  return info == 0 && lower.diagonal().allFinite();  // OpenBLAS lets NaN pass
 }
 
 }  // namespace eigenpca

@@ -25,6 +25,15 @@ void prefer_huge_pages(void* first, std::size_t bytes);
 Matrix uninitialised(Index rows, Index cols);
 Matrix zeros(Index rows, Index cols);
 
+// For a matrix that is used again at another size. Eigen's own resize, and so its assignment, frees
+// the old memory first, and frees it a second time if the new cannot be had.
+template <class Plain>
+Plain& resized(Plain& matrix, Index rows, Index cols = 1) {
+  if (matrix.size() != rows * cols) matrix = Plain();
+  matrix.resize(rows, cols);
+  return matrix;
+}
+
 // lower(i, j) *= factors[i] * factors[j], for j <= i.
 void scale_symmetric(Matrix& lower, const Vector& factors);
 

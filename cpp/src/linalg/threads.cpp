@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <condition_variable>
@@ -37,6 +39,16 @@ int configured_count() {
 void configure_count(int /*count*/) {}
 #endif
 
+// OpenBLAS ends the process if it cannot map a buffer or a stack for each thread that works in it.
+// Under a limit on address space, that room is therefore tried for beforehand.
+bool has_room_for(int threads) {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return true;
+  const std::size_t bytes = threads * (std::size_t{48} << 20);
+  void* room = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return room != MAP_FAILED && munmap(room, bytes) == 0;
+}
+
 struct Gate {
   std::mutex mutex;
   std::condition_variable emptied;
@@ -53,7 +65,7 @@ struct Gate {
 };
 
 // Never destroyed: a daemon thread may still be fitting while the process exits.
-Gate* const gate = [] {
+Gate* const gate = []() noexcept {
   pthread_atfork(
       [] {
         std::unique_lock lock(gate->mutex);
@@ -61,7 +73,7 @@ Gate* const gate = [] {
         static_cast<void>(lock.release());
       },
       [] { gate->mutex.unlock(); }, [] { new (gate) Gate; });
-  return new Gate;
+  return new Gate;  // NOLINT(bugprone-unhandled-exception-at-new)
 }();
 
 }  // namespace
@@ -90,9 +102,12 @@ LapackTurn::LapackTurn(int threads) {
   } else {
     gate->wait_until_empty(lock);
   }
+  // After a fork, the first call starts all of OpenBLAS's threads again.
+  const int configured = gate->holders > 0 ? gate->configured : configured_count();
+  if (!has_room_for(gate->holders + std::max(count, configured))) throw std::bad_alloc();
   if (gate->holders++ > 0) return;
   gate->count = count;
-  gate->configured = configured_count();
+  gate->configured = configured;
   if (count != gate->configured) configure_count(count);
 }
 

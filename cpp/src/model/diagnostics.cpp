@@ -57,15 +57,15 @@ void dense_blocks(const ModelState& model, const Rows& rows, Need need, Team& te
     for (Index first = own.first; first < own.end(); first += block_rows) {
       block.rows = {first, std::min(block_rows, own.end() - first)};
       const auto packed = reader.read(block.rows, cols);
-      block.scores.setZero(block.rows.count, model.count());
+      resized(block.scores, block.rows.count, model.count()).setZero();
       run(product(packed, columns.at(), cols.count, block.scores));
-      block.residuals.resize(block.rows.count, cols.count);
+      resized(block.residuals, block.rows.count, cols.count);
       unpack(packed, block.residuals);
-      block.squared_lengths = block.residuals.rowwise().squaredNorm();
+      resized(block.squared_lengths, block.rows.count) = block.residuals.rowwise().squaredNorm();
       if (need != Need::scores) {
         run(product(Packed<double>::of(-block.scores).at(), components.at(), model.count(),
                     block.residuals));
-        block.q = block.residuals.rowwise().squaredNorm();
+        resized(block.q, block.rows.count) = block.residuals.rowwise().squaredNorm();
       }
       action(part, block);
       team.advance(block.rows.count);

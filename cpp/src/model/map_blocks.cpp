@@ -83,7 +83,7 @@ class AffineMap {
     const Span cols{0, right_.rows()};
     const auto block = reader.read(rows, cols);
     if (recovers_) {
-      scratch.resize(3, cols.count);
+      resized(scratch, 3, cols.count);
       kernels::active<T>().tally(
           {block, rows.count, cols.count, nullptr, &scratch(0, 0), &scratch(1, 0), &scratch(2, 0)});
       if (!std::isfinite(scratch.row(0).sum()) || scratch.row(2).maxCoeff() > largest_input_) {
@@ -113,7 +113,7 @@ class AffineMap {
   }
 
   bool apply_in_chunks(Reader<T>& reader, Span rows, const OutputView& out, Matrix& totals) const {
-    totals.setZero(rows.count, out.cols);
+    resized(totals, rows.count, out.cols).setZero();
     for (Index index = 0; index < ceil_div(right_.rows(), kLongestChunk); ++index) {
       const Span cols = piece(index, kLongestChunk, right_.rows());
       run(product(reader.read(rows, cols), right_.at(cols.first), cols.count, totals));

@@ -35,7 +35,7 @@ FloatCopy float_copy_of(const ModelState& model) {
 ModelState::ModelState(ModelData data) : ModelData(std::move(data)) {
   singular_values = variance.cwiseSqrt() * std::sqrt(origin.divisor());
   ratio = variance / (total_variance > 0 ? total_variance : 1);
-  frame = {mean, Vector::Zero(cols()), scale.cwiseInverse(), {}};
+  frame = {{mean, Vector::Zero(cols()), Vector::Zero(cols())}, scale.cwiseInverse(), {}};
   for (Index j = 0; j < cols(); ++j) {
     const double shift = mean[j] / scale[j];
     if (shift * shift > kFarShift * feature_variance[j]) frame.far_columns.push_back(j);

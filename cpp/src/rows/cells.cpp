@@ -78,6 +78,7 @@ Index size_of(Type type) {
 }
 
 double epsilon_of(Type type) {
+  if (type == Type::float16) return 0x1p-10;  // Eigen 3.4 has it wrong
   return with_type(type, [](auto cell) {
     return nearest<double>(std::numeric_limits<decltype(cell)>::epsilon());
   });

@@ -11,12 +11,4 @@ inline void add_compensated(double& high, double& low, double term) {
   high = sum;
 }
 
-// The same, and then high is the double nearest to the whole.
-inline void move_by(double& high, double& low, double step) {
-  add_compensated(high, low, step);
-  const double rest = low;
-  low = 0;
-  add_compensated(high, low, rest);
-}
-
 }  // namespace eigenpca

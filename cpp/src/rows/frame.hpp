@@ -1,26 +1,22 @@
 // The matrix that a pass sees. With w the weights, its cell (i, j) is
-//   A(i, j) = sqrt(w_i) * ((X(i, j) - high_j) - low_j) * factor_j.
-// The shift has two parts because one double cannot hold the mean of a column of timestamps as
-// finely as the column varies.
+//   A(i, j) = sqrt(w_i) * (X(i, j) - shift_j) * factor_j.
 #pragma once
 
 #include <vector>
 
 #include "rows/rows.hpp"
+#include "rows/shift.hpp"
 
 namespace eigenpca {
 
 struct Frame {
-  Vector high;
-  Vector low;
+  Shift shift;
   Vector factor;
   // In rising order, the columns whose shift is large beside their spread. Sparse passes subtract
   // it from every cell there; elsewhere they leave the zeros alone and correct the result.
   std::vector<Index> far_columns;
 
-  static Frame identity(Index cols) {
-    return {Vector::Zero(cols), Vector::Zero(cols), Vector::Ones(cols), {}};
-  }
+  static Frame identity(Index cols) { return {Shift::zero(cols), Vector::Ones(cols), {}}; }
 };
 
 // A column is far when its squared shift exceeds this many times its variance. Correcting for a

@@ -19,9 +19,9 @@ constexpr double kMostCancellation = 64;
 constexpr int kMostAttempts = 6;
 
 void shift_to_row(Frame& frame, const Rows& rows, Index row, Span cols) {
-  read_row(rows.input(), row, cols, &frame.high[cols.first]);
+  read_row(rows.input(), row, cols, &frame.shift.high[cols.first]);
   if (!is_exact_in_double(rows.type())) {
-    read_row(rows.input(), row, cols, &frame.low[cols.first], Part::remainder);
+    read_row(rows.input(), row, cols, &frame.shift.middle[cols.first], Part::remainder);
   }
 }
 
@@ -46,17 +46,17 @@ void shift_to_sample_mean(Frame& frame, const Rows& rows) {
   }
   const Vector steps = tallier.totals().sums / weight;
   for (Index j = 0; j < rows.cols(); ++j) {
-    if (std::isfinite(steps[j])) move_by(frame.high[j], frame.low[j], steps[j]);
+    if (std::isfinite(steps[j])) frame.shift.move(j, steps[j]);
   }
 }
 
 }  // namespace
 
 Frame Moments::frame() const {
-  Frame frame{high, low, Vector::Ones(high.size()), {}};
+  Frame frame{mean, Vector::Ones(norms.size()), {}};
   const double reach = std::sqrt(kFarShift) / std::sqrt(weight);
-  for (Index j = 0; j < high.size(); ++j) {
-    if (std::abs(high[j]) > reach * norms[j]) frame.far_columns.push_back(j);
+  for (Index j = 0; j < norms.size(); ++j) {
+    if (std::abs(mean.high[j]) > reach * norms[j]) frame.far_columns.push_back(j);
   }
   return frame;
 }
@@ -93,7 +93,7 @@ std::optional<Frame> better_frame(const Rows& rows, const Frame& frame, const Co
       shift_to_row(change(), rows, rows.heaviest(), {j, 1});
       change().far_columns.push_back(j);
     } else if (totals.squares[j] > kMostCancellation * centred) {
-      move_by(change().high[j], change().low[j], mean / frame.factor[j]);
+      change().shift.move(j, mean / frame.factor[j]);
     }
   }
   if (!better) return better;
@@ -104,11 +104,11 @@ std::optional<Frame> better_frame(const Rows& rows, const Frame& frame, const Co
 
 Moments moments_from(const Rows& rows, const Frame& frame, const ColumnTotals& totals,
                      bool center) {
-  Moments moments{frame.high, frame.low, totals.squares, rows.total_weight()};
+  Moments moments{frame.shift, totals.squares, rows.total_weight()};
   for (Index j = 0; center && j < rows.cols(); ++j) {
     const double mean = totals.sums[j] / moments.weight;
     moments.norms[j] -= totals.sums[j] * mean;
-    move_by(moments.high[j], moments.low[j], mean / frame.factor[j]);
+    moments.mean.move(j, mean / frame.factor[j]);
   }
   moments.norms = moments.norms.cwiseSqrt().cwiseQuotient(frame.factor);
   if (!moments.norms.allFinite()) refuse_range();

@@ -11,8 +11,7 @@
 namespace eigenpca {
 
 struct Moments {
-  Vector high;  // the mean is high + low; 0 without centring
-  Vector low;
+  Shift mean;    // 0 without centring
   Vector norms;  // sqrt(sum w (x - mean)^2); exactly 0 for a constant column
   double weight = 0;
 

@@ -55,7 +55,7 @@ class FactorBlocks {
       : reader_(matrix, kRows, matrix.width()), width_(matrix.width()), columns_(columns) {}
 
   void read(Span rows, Eigen::MatrixXd& out) {
-    out.resize(rows.count, columns_ != nullptr ? columns_->cols() : width_);
+    resized(out, rows.count, columns_ != nullptr ? columns_->cols() : width_);
     for (Index index = 0; index < ceil_div(rows.count, kRows); ++index) {
       const Span part = piece(index, kRows, rows.count);
       const auto block = reader_.read({rows.first + part.first, part.count}, {0, width_});
@@ -64,7 +64,7 @@ class FactorBlocks {
         unpack(block, target);
         continue;
       }
-      scores_.setZero(part.count, out.cols());
+      resized(scores_, part.count, out.cols()).setZero();
       run(product(block, columns_->at(), width_, scores_));
       target = scores_;
     }

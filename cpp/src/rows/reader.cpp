@@ -85,9 +85,12 @@ void Reader<T>::prepare_features(Span features) {
   features_ = features;
   const auto own = [&](const Vector& all) { return all.segment(features.first, features.count); };
   const Frame& frame = matrix_.frame;
+  for (Constants* constants : {&high_, &low_, &factor_}) resized(*constants, features.count);
   if (shifts_in_kernel<T>(matrix_.rows.type())) {
-    high_ = own(frame.high).template cast<T>();
-    low_ = ((own(frame.high) - high_.template cast<double>()) + own(frame.low)).template cast<T>();
+    const Shift& shift = frame.shift;
+    high_ = own(shift.high).template cast<T>();
+    low_ = ((own(shift.high) - high_.template cast<double>()) + own(shift.middle) + own(shift.low))
+               .template cast<T>();
   } else {
     high_ = low_ = Constants::Zero(features.count);
   }
@@ -101,12 +104,12 @@ template <class T>
 void Reader<T>::prepare_samples(Span samples) {
   samples_ = samples;
   if (weighted_) {
-    root_weights_.resize(samples.count);
+    resized(root_weights_, samples.count);
     matrix_.rows.root_weights(samples, root_weights_.data());
-    weight_ = root_weights_.cast<T>();
+    resized(weight_, samples.count) = root_weights_.cast<T>();
   }
   if (matrix_.extra_factors != nullptr && matrix_.transposed) {
-    if (!weighted_) weight_.setOnes(samples.count);
+    if (!weighted_) resized(weight_, samples.count).setOnes();
     const auto extra = matrix_.extra_factors->segment(samples.first, samples.count);
     weight_.array() *= extra.template cast<T>().array();
   }
@@ -177,28 +180,30 @@ void Reader<T>::stage(Span samples, Span features, bool by_sample, Staged* tile)
   }
 }
 
-// tile = ((tile - high) + the remainders that staging dropped) - low
+// tile = ((tile - high) + (the remainders that staging dropped - middle)) - low
 template <class T>
 void Reader<T>::shift_exactly(Span samples, Span features, bool by_sample, double* tile) const {
   const Input& input = matrix_.rows.input();
   const bool has_remainders = !is_exact_in_double(input.type());
   Eigen::Array<double, Eigen::Dynamic, 1, 0, kTile> remainders;
   remainders.setZero(by_sample ? features.count : samples.count);
-  const auto high = matrix_.frame.high.segment(features.first, features.count).array();
-  const auto low = matrix_.frame.low.segment(features.first, features.count).array();
+  const Shift& shift = matrix_.frame.shift;
+  const auto high = shift.high.segment(features.first, features.count).array();
+  const auto middle = shift.middle.segment(features.first, features.count).array();
+  const auto low = shift.low.segment(features.first, features.count).array();
   for (Index i = 0; i < (by_sample ? samples.count : features.count); ++i) {
     Eigen::Map<Eigen::ArrayXd> line(tile + i * kTile, remainders.size());
     if (by_sample) {
       if (has_remainders) {
         read_row(input, samples.first + i, features, remainders.data(), Part::remainder);
       }
-      line = ((line - high) + remainders) - low;
+      line = ((line - high) + (remainders - middle)) - low;
     } else {
       if (has_remainders) {
         read_line(down_column(*input.dense(), samples.first, features.first + i), samples.count,
                   remainders.data(), Part::remainder);
       }
-      line = ((line - high[i]) + remainders) - low[i];
+      line = ((line - high[i]) + (remainders - middle[i])) - low[i];
     }
   }
 }

@@ -44,17 +44,17 @@ OuterProducts real_products(Oriented matrix, Precision precision, Team& team, st
 OuterProducts integer_products(const Rows& rows, bool center, Frame& frame, Team& team) {
   const double offset = rows.type() == Type::uint8 ? 128 : 0;
   const auto n = static_cast<double>(rows.count());
-  frame.high.setConstant(offset);
+  frame.shift.high.setConstant(offset);
   OuterProducts products = ByteReader::can_read(rows) ? byte_outer_products({rows, frame}, team)
                                                       : outer_products<float>({rows, frame}, team);
   const Vector s = products.totals.sums;
-  const Vector c = center ? Vector((s / n).array().round()) : Vector(-frame.high);
+  const Vector c = center ? Vector((s / n).array().round()) : Vector(-frame.shift.high);
   const Vector moved = s - n * c;
   for (Index i = 0; i < rows.cols(); ++i) {
     products.lower.row(i).head(i + 1) -=
         (c[i] * moved.head(i + 1) + s[i] * c.head(i + 1)).transpose();
   }
-  frame.high += c;
+  frame.shift.high += c;
   products.totals = {moved, products.lower.diagonal(), {}};
   return products;
 }

@@ -91,7 +91,7 @@ Matrix combine(const Rows& rows, const Frame& frame, Index count, const MakeScor
     Index entries = 0;
     Scores<T> scores;
     reader.for_each_block(sparse_share(rows, part, parts), team, [&](Span own, const auto& block) {
-      scores.resize(own.count, kLanes);
+      resized(scores, own.count, kLanes);
       make_scores(own, block, reader.root_weights(), scores);
       scores = reader.root_weights().template cast<T>().asDiagonal() * scores;
       score_sums[part] += scores.template cast<double>().colwise().sum();
@@ -129,7 +129,7 @@ Matrix scores_of(const Rows& rows, const Frame& frame, const ConstMatrixRef& vec
     SparseReader<T> reader(rows, frame);
     Scores<T> scores;
     reader.for_each_block(sparse_share(rows, part, parts), team, [&](Span own, const auto& block) {
-      scores.resize(own.count, kLanes);
+      resized(scores, own.count, kLanes);
       multiply(own, block, reader.root_weights(), scores);
       result.middleCols(own.first, own.count) =
           scores.leftCols(vectors.rows()).transpose().template cast<double>();

@@ -25,7 +25,7 @@ Index first_row_reaching(Index first, Index end, Index target, const Work& work)
 }  // namespace
 
 Vector sparse_offset(const Frame& frame) {
-  Vector offset = frame.high + frame.low;
+  Vector offset = frame.shift.rounded();
   offset(frame.far_columns).setZero();
   return offset;
 }
@@ -50,7 +50,7 @@ Span sparse_share(const Rows& rows, Index part, Index parts) {
 
 template <class T>
 kernels::SparseBlock<T> SparseReader<T>::read(Span rows) {
-  root_weights_.setOnes(rows.count);
+  resized(root_weights_, rows.count).setOnes();
   if (rows_.is_weighted()) rows_.root_weights(rows, root_weights_.data());
   const SparseView& view = *rows_.input().sparse();
   std::vector<Index>& starts = converted_.starts;
@@ -76,19 +76,20 @@ kernels::SparseBlock<T> SparseReader<T>::read(Span rows) {
   return frame_.far_columns.empty() ? block : with_far_columns(block);
 }
 
-// The entry less its column's high shift, from the input itself if T has rounded it.
+// The entry less its column's shift, from the input itself if T has rounded it.
 template <class T>
 double SparseReader<T>::far_value(Index entry, T stored, Index column) const {
   const Type type = rows_.type();
+  const Shift& shift = frame_.shift;
   if (std::is_same_v<T, float> ? is_short_float(type) : is_exact_in_double(type)) {
-    return stored - frame_.high[column];
+    return ((stored - shift.high[column]) - shift.middle[column]) - shift.low[column];
   }
   const Line cell = values_from(*rows_.input().sparse(), entry);
   double nearest = 0;
   double remainder = 0;
   read_line(cell, 1, &nearest);
   read_line(cell, 1, &remainder, Part::remainder);
-  return (nearest - frame_.high[column]) + remainder;
+  return ((nearest - shift.high[column]) + (remainder - shift.middle[column])) - shift.low[column];
 }
 
 // Merges each row's entries with the far columns; both rise.
@@ -114,13 +115,13 @@ kernels::SparseBlock<T> SparseReader<T>::with_far_columns(const kernels::SparseB
         copy_up_to(std::lower_bound(stored.columns + from, stored.columns + end, far) -
                    stored.columns);
       }
-      double value = -frame_.high[far];
+      double value = -frame_.shift.high[far] - (frame_.shift.middle[far] + frame_.shift.low[far]);
       if (from < end && stored.columns[from] == far) {
         value = far_value(first + from, stored.values[from], far);
         ++from;
       }
       filled_.columns[to] = static_cast<std::int32_t>(far);
-      filled_.values[to++] = static_cast<T>(value - frame_.low[far]);
+      filled_.values[to++] = static_cast<T>(value);
     }
     copy_up_to(end);
     filled_.starts.push_back(to);

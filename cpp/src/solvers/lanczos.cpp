@@ -77,7 +77,7 @@ class Run {
       // Stopping short costs another look, and overshooting costs steps.
       const double worth = look_cost / step_cost;
       const double hoped = worth > 1 ? ahead + 0.5 : 0.7 * ahead;
-      wait = static_cast<Index>(std::min(hoped, 2.0 + size() / cost_.block));
+      wait = static_cast<Index>(std::min(hoped, 2 + 1.0 * size() / cost_.block));
       if (size() + next_.rows() > capacity_) restart(eigen);
     }
     return {Ending::too_slow, {}, 0, look_.good};

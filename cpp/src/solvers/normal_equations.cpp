@@ -112,7 +112,8 @@ class NormalSolver {
     if (ritz.ending == Ending::converged && !request_.needs_whole_spectrum()) {
       const Index count = ritz.pairs.values.size();
       if (!is_decided(ritz.pairs.values, count)) return std::nullopt;
-      return spectrum(ritz.pairs.values, columns_.restore(std::move(ritz.pairs.vectors)), count,
+      const Index trusted = (ritz.pairs.values.array() > 0).count();
+      return spectrum(ritz.pairs.values, columns_.restore(std::move(ritz.pairs.vectors)), trusted,
                       Solver::krylov, ritz.error_share);
     }
     return solve_densely(std::move(ritz));

@@ -41,8 +41,10 @@ void refine(Problem& problem, bool transposed, Pairs& pairs, Index trusted, doub
     // The lean starts at error / value, and each separation shrinks it by that factor again.
     const double least = pairs.values[trusted - 1];
     const double harmless = kHarmlessLeak * std::sqrt(pairs.values[0]);
-    for (double leak = error / std::sqrt(least); leak > harmless; leak *= error / least) {
+    double leak = error / std::sqrt(least);
+    while (leak > harmless) {
       separate(problem, transposed, pairs, trusted);
+      leak *= error / least;
     }
   }
   const Index count = pairs.vectors.rows() - trusted;

@@ -36,7 +36,11 @@ void require_regular(const struct stat& status, const char* action, const fs::pa
 
 void replace_file(const fs::path& path, std::string_view bytes) {
   const char* const action = "cannot save";
-  const fs::path target = fs::weakly_canonical(path);
+  fs::path target = fs::weakly_canonical(path);
+  // A link is left only if it dangles; a loop of links has thrown.
+  while (fs::is_symlink(target)) {
+    target = fs::weakly_canonical(target.parent_path() / fs::read_symlink(target));
+  }
   struct stat old{};
   const bool exists = stat(target.c_str(), &old) == 0;
   if (exists) {

@@ -10,8 +10,6 @@ namespace {
 using Form = SumOfSquares::Form;
 
 constexpr double kHuge = std::numeric_limits<double>::max();
-// Far beyond any real count, and far enough from overflow for counts to be doubled.
-constexpr std::int64_t kMany = std::int64_t{1} << 60;
 
 constexpr std::int64_t kWeighted = 1;
 constexpr std::int64_t kRelative = 2;
@@ -57,8 +55,8 @@ std::string encode_stream(const Stream& stream) {
   out.whole(stream.waiting_rows());
   out.real(summary.weight);
   out.real(summary.epsilon);
-  out.reals(summary.high);
-  out.reals(summary.low);
+  for (const Vector* part : {&summary.mean.high, &summary.mean.middle, &summary.mean.low})
+    out.reals(*part);
   if (sum.form != Form::empty) {
     out.reals(sum.error.random);
     out.reals(sum.error.systematic);
@@ -76,10 +74,10 @@ Stream decode_stream(std::string_view bytes) {
   Decoder in(bytes, Kind::stream);
   Stream stream;
   StreamSummary& summary = stream.summary;
-  const Index cols = in.whole(0, kMany, "the number of features");
+  const Index cols = in.whole(0, kMostStreamRows, "the number of features");
   const Index max_components = in.whole(0, std::numeric_limits<Index>::max(), "max_components");
   if (max_components > 0) summary.max_components = max_components;
-  summary.n_samples = in.whole(0, cols > 0 ? kMany : 0, "the number of samples");
+  summary.n_samples = in.whole(0, cols > 0 ? kMostStreamRows : 0, "the number of samples");
   summary.counted = in.whole(0, summary.n_samples, "the number of weighted samples");
   const bool has_rows = summary.counted > 0;
   const std::int64_t flags = in.whole(0, kWeighted | kRelative, "a flag");
@@ -88,12 +86,13 @@ Stream decode_stream(std::string_view bytes) {
   stream.sum.form = static_cast<Form>(in.whole(0, has_rows ? 2 : 0, "the form"));
   if (!stream.sum.is_relative && stream.sum.form == Form::empty)
     Decoder::refuse("a flag is out of range");
-  const Index waiting = in.whole(0, has_rows ? kMany : 0, "the number of waiting rows");
+  const Index waiting = in.whole(0, has_rows ? kMostStreamRows : 0, "the number of waiting rows");
   summary.weight = in.real(has_rows ? std::numeric_limits<double>::denorm_min() : 0,
                            has_rows ? kHuge : 0, "the total weight");
   summary.epsilon = in.real(0, 1, "epsilon");
-  summary.high = in.reals(cols, -kHuge, kHuge, "a mean");
-  summary.low = in.reals(cols, -kHuge, kHuge, "a mean");
+  for (Vector* part : {&summary.mean.high, &summary.mean.middle, &summary.mean.low}) {
+    *part = in.reals(cols, -kHuge, kHuge, "a mean");
+  }
   if (stream.sum.form != Form::empty) decode_sum(in, cols, stream.sum);
   const Matrix rows = in.reals(waiting, cols, -kHuge, kHuge, "a waiting row");
   stream.waiting.assign(rows.data(), rows.data() + rows.size());

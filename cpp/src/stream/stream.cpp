@@ -22,9 +22,9 @@ constexpr Index kLeastRowsToAdd = 1024;
 constexpr Index kRowsPerColumn = 2;
 
 // The other group's mean less this one's.
-Vector step_between(const StreamSummary& own, const Vector& high, const Vector& low) {
-  if (own.weight == 0) return Vector::Zero(high.size());
-  Vector step = (high - own.high) + (low - own.low);
+Vector step_between(const StreamSummary& own, const Shift& mean) {
+  if (own.weight == 0) return Vector::Zero(mean.high.size());
+  Vector step = mean - own.mean;
   if (!step.allFinite()) refuse_range();
   return step;
 }
@@ -35,19 +35,17 @@ Vector pooling_row(const StreamSummary& own, double weight, const Vector& step) 
 }
 
 // Starts from the heavier group, whose mean has the shorter way to go.
-void pool_mean(const StreamSummary& own, const Vector& high, const Vector& low, double weight,
-               StreamSummary& next) {
+void pool_mean(const StreamSummary& own, const Shift& mean, double weight, StreamSummary& next) {
   const bool from_own = own.weight > weight;
   const double share = (from_own ? weight : -own.weight) / (own.weight + weight);
-  const Vector step = step_between(own, high, low);
-  next.high = from_own ? own.high : high;
-  next.low = from_own ? own.low : low;
-  for (Index j = 0; j < step.size(); ++j) move_by(next.high[j], next.low[j], share * step[j]);
+  const Vector step = step_between(own, mean);
+  next.mean = from_own ? own.mean : mean;
+  for (Index j = 0; j < step.size(); ++j) next.mean.move(j, share * step[j]);
 }
 
 // Everything but the mean.
 StreamSummary joined(const StreamSummary& own, const StreamSummary& other, const char* whose) {
-  if (own.cols() > 0 && own.cols() != other.cols()) {
+  if (own.cols() > 0 && other.cols() > 0 && own.cols() != other.cols()) {
     throw std::invalid_argument(std::string(whose) + " has " + to_string(other.cols()) +
                                 " columns, but the rows before had " + to_string(own.cols()));
   }
@@ -64,15 +62,15 @@ StreamSummary joined(const StreamSummary& own, const StreamSummary& other, const
         std::min(*other.max_components, own.max_components.value_or(*other.max_components));
   }
   next.weight += other.weight;
-  if (!std::isfinite(next.weight) ||
-      __builtin_add_overflow(own.n_samples, other.n_samples, &next.n_samples)) {
+  next.n_samples += other.n_samples;
+  if (!std::isfinite(next.weight) || next.n_samples > kMostStreamRows) {
     throw std::invalid_argument("the number of rows, or the sum of their weights, is out of range");
   }
   next.counted += other.counted;
   next.epsilon = std::max(own.epsilon, other.epsilon);
   next.weighted |= other.weighted;
   if (names.empty()) next.feature_names = other.feature_names;
-  if (own.cols() == 0) next.high = next.low = Vector::Zero(other.cols());
+  if (own.cols() == 0) next.mean = Shift::zero(other.cols());
   return next;
 }
 
@@ -108,7 +106,7 @@ void append_rows(const Oriented& matrix, std::vector<double>& waiting, Team& tea
   Matrix block;
   for (Index index = 0; index < ceil_div(matrix.length(), block_rows); ++index) {
     const Span own = piece(index, block_rows, matrix.length());
-    block.resize(own.count, cols);
+    resized(block, own.count, cols);
     unpack(reader.read(own, {0, cols}), block);
     for (const auto& row : block.rowwise()) {
       const double peak = row.cwiseAbs().maxCoeff<Eigen::PropagateNaN>();
@@ -138,8 +136,7 @@ void Stream::update(const Rows& rows, const std::vector<std::string>& feature_na
                                epsilon,
                                rows.is_weighted(),
                                feature_names,
-                               Vector(cols),
-                               {}},
+                               Shift::zero(cols)},
                               "the batch");
   const bool is_large = rows.counted() >= kLeastRowsToAdd &&
                         (sum.form != Form::empty || rows.counted() >= kRowsPerColumn * cols);
@@ -150,11 +147,11 @@ void Stream::update(const Rows& rows, const std::vector<std::string>& feature_na
     Frame frame = guess_frame(rows, true);
     const Moments moments =
         moments_from(rows, frame, trusted_totals(rows, frame, true, team), true);
-    pool_mean(summary, moments.high, moments.low, moments.weight, next);
+    pool_mean(summary, moments.mean, moments.weight, next);
     const Vector back =
-        std::sqrt(summary.weight / next.weight) * step_between(summary, moments.high, moments.low);
+        std::sqrt(summary.weight / next.weight) * step_between(summary, moments.mean);
     frame = moments.frame();
-    for (Index j = 0; j < cols; ++j) move_by(frame.high[j], frame.low[j], -back[j]);
+    for (Index j = 0; j < cols; ++j) frame.shift.move(j, -back[j]);
     if (is_large) {
       add_root({rows, frame}, next, team);
     } else {
@@ -169,15 +166,13 @@ void Stream::update(const Rows& rows, const std::vector<std::string>& feature_na
 
 void Stream::merge(const Stream& other, Team& team) {
   const StreamSummary& theirs = other.summary;
-  if (theirs.cols() == 0) return;
   StreamSummary next = joined(summary, theirs, "the other accumulator");
   if (theirs.counted == 0) {
     summary = std::move(next);
     return;
   }
-  pool_mean(summary, theirs.high, theirs.low, theirs.weight, next);
-  const Vector row =
-      pooling_row(summary, theirs.weight, step_between(summary, theirs.high, theirs.low));
+  pool_mean(summary, theirs.mean, theirs.weight, next);
+  const Vector row = pooling_row(summary, theirs.weight, step_between(summary, theirs.mean));
   if (!row.allFinite()) refuse_range();
 
   SumOfSquares both = sum;
@@ -240,8 +235,8 @@ bool Stream::add_scatter(const Rows& rows, StreamSummary& next, Team& team) {
     const Moments moments = std::move(scatter.moments);
     std::optional<Addend> addend = Addend::of(std::move(scatter));
     if (!addend) return std::nullopt;
-    pool_mean(summary, moments.high, moments.low, moments.weight, next);
-    const Vector step = step_between(summary, moments.high, moments.low);
+    pool_mean(summary, moments.mean, moments.weight, next);
+    const Vector step = step_between(summary, moments.mean);
     if (!addend->add_row(pooling_row(summary, moments.weight, step))) return std::nullopt;
     return addend;
   });

@@ -15,6 +15,9 @@
 
 namespace eigenpca {
 
+// Far beyond any real count, and far enough from overflow for counts to be added and doubled.
+constexpr Index kMostStreamRows = Index{1} << 60;
+
 // All but the scatter.
 struct StreamSummary {
   std::optional<Index> max_components;
@@ -24,11 +27,9 @@ struct StreamSummary {
   double epsilon = 0;  // of the coarsest type among the batches
   bool weighted = false;
   std::vector<std::string> feature_names;
-  // The mean in two parts, taken part by part in differences: two rounded means would lose too
-  // much where a column holds timestamps. Empty until the first row.
-  Vector high, low;
+  Shift mean;  // empty until the first row
 
-  Index cols() const { return high.size(); }
+  Index cols() const { return mean.high.size(); }
   Accuracy accuracy() const;
 };
 

@@ -20,7 +20,7 @@ Matrix equivalent_rows(const Stream& stream, bool center, Index least, Team& tea
   Matrix rows = zeros(std::max(given + (center ? 0 : 1), least), summary.cols());
   if (root.rows() > 0) rows.topRows(root.rows()) = root;
   std::copy(stream.waiting.begin(), stream.waiting.end(), rows.data() + root.size());
-  if (!center) rows.row(given) = std::sqrt(summary.weight) * summary.high;
+  if (!center) rows.row(given) = std::sqrt(summary.weight) * summary.mean.rounded();
   if (!rows.allFinite()) refuse_range();
   return rows;
 }
@@ -46,7 +46,7 @@ void check_absolute_error(const SumOfSquares& sum, const Problem& problem, const
     if (error > request.room(values[i], values[0])) {
       throw std::runtime_error(
           "with max_components, this stream kept the accuracy for n_components=" + to_string(i) +
-          " only; read the rows again without that limit");
+          " only; read the rows again into an Accumulator without it");
     }
   }
   if (spectrum.rest && needed < varying && spectrum.rest->size() > 0 &&
@@ -89,7 +89,7 @@ Model Stream::fit(const Options& options, Team& team) const {
 
   const auto& names = options.feature_names.empty() ? summary.feature_names : options.feature_names;
   return build_model(std::move(spectrum), problem.standard(),
-                     options.center ? summary.high : Vector::Zero(summary.cols()).eval(),
+                     options.center ? summary.mean.rounded() : Vector::Zero(summary.cols()).eval(),
                      {summary.n_samples, summary.weight, options.ddof, options.center,
                       options.whiten, summary.epsilon, names},
                      1);
