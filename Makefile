@@ -57,7 +57,8 @@ clang: OPTIONS = $(FROM_VENV) -DCMAKE_CXX_COMPILER=clang++
 eigen5: OPTIONS = -DEIGENPCA_LAPACK=OFF \
   -DEigen3_ROOT="$(or $(EIGEN5),$(error name Eigen 5's prefix: make eigen5 EIGEN5=PATH))"
 aarch64: OPTIONS = -DEIGENPCA_LAPACK=OFF --toolchain cmake/aarch64.cmake
-no-avx: OPTIONS = $(FROM_VENV) -DCMAKE_TEST_LAUNCHER="qemu-x86_64;-cpu;Nehalem"
+# OPENBLAS_CORETYPE would force instructions that the emulated processor lacks.
+no-avx: OPTIONS = $(FROM_VENV) -DCMAKE_TEST_LAUNCHER="env;-uOPENBLAS_CORETYPE;qemu-x86_64;-cpu;Nehalem"
 
 $(CORE_CHECKS): .venv/ready
 	$(CONFIGURE) $(OPTIONS)

@@ -31,7 +31,7 @@ def test_the_library_exports_only_what_the_public_headers_declare(cmake_dir):
     library = cmake_dir.parents[1] / "libeigenpca.so"
     symbols = output_of("nm", "--dynamic", "--defined-only", "--demangle", library).splitlines()
     headers = "".join(path.read_text() for path in (ROOT / "cpp/include/eigenpca").iterdir())
-    public = set(re.findall(r"EIGENPCA_API (?:\w+ )?(\w+)(?:\(| :| \{)", headers))
+    public = set(re.findall(r"EIGENPCA_API (?:\w+ )?([A-Za-z]\w*)(?:\(| :| \{)", headers))
     owner = re.compile(r"\w+ \w (?:[a-z ]+ for )?eigenpca::(\w+)")
     assert {match[1] if (match := owner.match(line)) else line for line in symbols} == public
 
