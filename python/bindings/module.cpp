@@ -19,7 +19,7 @@ void translate(std::exception_ptr thrown) {
   } catch (const std::filesystem::filesystem_error& error) {
     errno = error.code().value();
     PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.path1().c_str());
-  } catch (const eigenpca::NotFinite& error) {
+  } catch (const eigenpca::BadRow& error) {
     // The row lets Python say where in the whole a cell of one slice is.
     const py::object value = py::handle(PyExc_ValueError)(text(error.what()));
     value.attr("row") = error.row();

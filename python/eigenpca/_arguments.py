@@ -23,7 +23,10 @@ def whole(name: str, value: Any) -> int:
 def real(name: str, value: Any) -> float:
     if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Real)):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    return float(value)
+    try:
+        return float(value)
+    except OverflowError as error:
+        raise ValueError(f"{name} is beyond float64's range") from error
 
 
 def flag(name: str, value: Any) -> bool:

@@ -65,8 +65,9 @@ def fit(
             _core.check_options(*options)
             total = accumulate(X, weights, _limit(options), options.threads or 1, report)
         elif _input.is_sliced(X):
-            from ._sliced import row_slices, spooled
+            from ._sliced import check_count, row_slices, spooled
 
+            check_count(options.n_components, X.shape)
             # A stream of fewer rows than columns would hold them all in memory.
             if 0 < X.shape[0] < X.shape[1]:
                 with spooled(X) as mapped:
@@ -99,6 +100,8 @@ def _accumulate(
     weights: Any,
     report: Callback | None,
 ) -> Accumulator:
+    from ._sliced import check_count
+
     _core.check_options(*options)
     total = Accumulator(_limit(options), options.threads or None)
     counts = _arrays.vector("weights", weights)
@@ -106,8 +109,7 @@ def _accumulate(
         first = total.n_samples
         with _input.rows_from(first):
             total.update(batch, None if counts is None else _counts_for(batch, counts, first))
-        if (d := total.n_features) is not None and (options.n_components or 1) > d:
-            raise ValueError(f"n_components={options.n_components} is more than the {d} columns")
+        check_count(options.n_components, (0, total.n_features or 0))
         if report is not None:
             report(total.n_samples, n_rows)
     if counts is not None and len(counts) != total.n_samples:

@@ -35,8 +35,10 @@ def table(name: str, given: Any, *, one_row: bool = False, names: Sequence[str] 
             frame = Frame(name, given)
             rows = frame.to_array(frame.order_of(names) if names else None)
             return Table(rows, names or frame.names, frame, frame.is_row)
+        # Before NumPy reads a file whole, only to find it the wrong shape.
+        if shape := getattr(given, "shape", None):
+            _arrays.check_dimensions(name, tuple(shape), one_row=one_row)
         if hasattr(given, "tocsr"):
-            _arrays.check_dimensions(name, given.shape, one_row=one_row)
             return Table(_sparse.compressed_rows(name, given), is_row=given.ndim == 1)
     rows = _arrays.numbers(name, given)
     _arrays.check_dimensions(name, rows.shape, one_row=one_row)

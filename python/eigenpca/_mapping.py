@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _arguments, _input
+from . import _arguments, _input, _sparse
 from ._progress import Callback, reporting
 
 if TYPE_CHECKING:
@@ -70,16 +70,20 @@ def _map_slices(
 ) -> Any:
     from ._sliced import row_slices
 
-    if not _input.is_sliced(given) and not hasattr(given, "shape"):
-        given = _input.table("X" if projects else "Z", given).rows
+    name = "X" if projects else "Z"
+    if hasattr(given, "tocsr"):
+        given = _sparse.as_csr(name, given)
+    elif not hasattr(given, "shape"):
+        given = _input.table(name, given).rows
     shape = (given.shape[0], model.n_components if projects else model.n_features)
     if out is not None and (out.shape != shape or out.dtype not in (np.float32, np.float64)):
         raise ValueError(
             f"out must be float32 or float64 of shape {shape}, not {out.dtype} of shape {out.shape}"
         )
     for rows in row_slices(given, shape[1]):
+        block = None if out is None else np.empty((rows.stop - rows.start, shape[1]), out.dtype)
         with _input.rows_from(rows.start):
-            block = np.asarray(_map_table(model, projects, given[rows], None, threads, None))
+            block = np.asarray(_map_table(model, projects, given[rows], block, threads, None))
         if out is None:
             out = np.empty(shape, block.dtype)
         out[rows] = block

@@ -12,18 +12,25 @@
 
 namespace eigenpca {
 
-// A cell holds NaN or infinity.
-class EIGENPCA_API NotFinite : public std::invalid_argument {
+// One row of the input, or its weight, is at fault: the first such in what was passed.
+class EIGENPCA_API BadRow : public std::invalid_argument {
  public:
-  NotFinite(const std::string& message, std::ptrdiff_t row, std::ptrdiff_t column)
-      : std::invalid_argument(message), row_(row), column_(column) {}
-
-  // Where the first such cell is in the matrix that was passed.
+  BadRow(const std::string& message, std::ptrdiff_t row)
+      : std::invalid_argument(message), row_(row) {}
   std::ptrdiff_t row() const { return row_; }
-  std::ptrdiff_t column() const { return column_; }
 
  private:
   std::ptrdiff_t row_;
+};
+
+// A cell holds NaN or infinity.
+class EIGENPCA_API NotFinite : public BadRow {
+ public:
+  NotFinite(const std::string& message, std::ptrdiff_t row, std::ptrdiff_t column)
+      : BadRow(message, row), column_(column) {}
+  std::ptrdiff_t column() const { return column_; }
+
+ private:
   std::ptrdiff_t column_;
 };
 

@@ -11,6 +11,8 @@ namespace {
 // A row that shrinks by more than this has its rounding errors magnified as much, and is
 // orthogonalised again.
 constexpr double kSafeShrinkage = 1.0 / 32;
+// Blocks that need a second round are close to dependent, which their rows' shrinkage understates.
+constexpr double kSafeShrinkageAgain = 0.7;
 // A unit row that shrinks to this lay in the span but for rounding.
 constexpr double kNothingNew = 1e-8;
 constexpr int kMostRounds = 8;
@@ -53,7 +55,8 @@ Matrix Basis::combine(const ConstMatrixRef& coefficients, Index first) const {
 void Basis::finish_orthonormalising(Matrix& block, Vector lengths) {
   for (int round = 0; round < kMostRounds; ++round) {
     const Vector independent = orthonormalise_rows(block, team_.size());
-    if (size_ == 0 || (independent.array() > kSafeShrinkage * lengths.array()).all()) return;
+    const double safe = round == 0 ? kSafeShrinkage : kSafeShrinkageAgain;
+    if (size_ == 0 || (independent.array() > safe * lengths.array()).all()) return;
     for (Index i = 0; round > 0 && i < block.rows(); ++i) {
       if (independent[i] <= kNothingNew * lengths[i]) randomise(block.middleRows(i, 1));
     }

@@ -26,7 +26,10 @@ std::vector<bool> null_components(const ModelData& data, const Vector& values,
                                   const Vector& noise) {
   const Origin& origin = data.origin;
   const double to_mean_square = origin.total_weight ? origin.divisor() / *origin.total_weight : 1;
-  const Eigen::ArrayXd shift = origin.epsilon * data.mean.array() / data.scale.array();
+  // A constant column has no part in a component that varies, whatever rounding left there.
+  const Eigen::ArrayXd shift =
+      (data.feature_variance.array() > 0)
+          .select(origin.epsilon * data.mean.array() / data.scale.array(), 0);
   const Vector rounding = (shift.square() + std::pow(origin.epsilon, 2) * to_mean_square *
                                                 data.feature_variance.array())
                               .min(std::numeric_limits<double>::max());

@@ -58,7 +58,8 @@ void map(const ModelState& model, Direction direction, const Input& given, Outpu
                : map_in<double>(model, direction, in, out, threads, progress)) {
     return;
   }
-  refuse_non_finite(in, {0, in.rows()}, naming_for(model, direction));
+  Team alone(1, &progress);
+  Rows(in, {}, alone, naming_for(model, direction)).refuse_non_finite();
   if (in_float && map_in<double>(model, direction, in, out, threads, progress)) return;
   throw std::invalid_argument(std::string("the results are beyond the range of ") +
                               (out.type == Type::float32 ? "float32; pass float64" : "float64"));

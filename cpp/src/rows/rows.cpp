@@ -55,10 +55,11 @@ struct WeightSummary {
   std::optional<Index> first_bad;
 };
 
-WeightSummary summarise(const DenseView& weights, Span rows) {
+WeightSummary summarise(const DenseView& weights, Span rows, Team& team) {
   WeightSummary summary;
   Eigen::Array<double, Eigen::Dynamic, 1, 0, kChunk> chunk;
   for (Index first = rows.first; first < rows.end(); first += kChunk) {
+    team.advance();
     chunk.resize(std::min(kChunk, rows.end() - first));
     read_line(down_column(weights, first, 0), chunk.size(), chunk.data());
     const double sum = chunk.sum();
@@ -83,20 +84,6 @@ WeightSummary summarise(const DenseView& weights, Span rows) {
 
 }  // namespace
 
-void refuse_non_finite(const Input& input, Span rows, const Naming& naming) {
-  for (Index row = rows.first; row < rows.end(); ++row) {
-    if (const SparseView* sparse = input.sparse()) {
-      const Index first = start_of(*sparse, row);
-      const Index count = start_of(*sparse, row + 1) - first;
-      if (const auto bad = first_non_finite(values_from(*sparse, first), count)) {
-        refuse_cell(row, column_of(*sparse, first + bad->first), bad->second, input.type(), naming);
-      }
-    } else if (const auto bad = first_non_finite(along_row(*input.dense(), row, 0), input.cols())) {
-      refuse_cell(row, bad->first, bad->second, input.type(), naming);
-    }
-  }
-}
-
 void read_row(const Input& input, Index row, Span cols, double* out, Part part) {
   if (const DenseView* dense = input.dense()) {
     read_line(along_row(*dense, row, cols.first), cols.count, out, part);
@@ -114,6 +101,7 @@ void read_row(const Input& input, Index row, Span cols, double* out, Part part) 
 
 Rows::Rows(const Input& input, const Weights& weights, Team& team, const Naming& naming)
     : input_(input),
+      team_(team),
       count_(input.rows()),
       cols_(input.cols()),
       weights_(weights.view()),
@@ -124,7 +112,7 @@ Rows::Rows(const Input& input, const Weights& weights, Team& team, const Naming&
     throw std::invalid_argument(std::string(naming.matrix) + " has a negative size");
   }
   if (const SparseView* sparse = input.sparse()) check_structure(*sparse, naming.matrix, team);
-  if (weights_) check_weights(team);
+  if (weights_) check_weights();
 }
 
 double Rows::cells() const {
@@ -138,17 +126,34 @@ void Rows::root_weights(Span rows, double* out) const {
   roots = roots.sqrt();
 }
 
-void Rows::check_weights(Team& team) {
+void Rows::refuse_non_finite() const {
+  for (Index row = 0; row < count_; ++row) {
+    team_.advance();
+    if (const SparseView* sparse = input_.sparse()) {
+      const Index first = start_of(*sparse, row);
+      const Index count = start_of(*sparse, row + 1) - first;
+      if (const auto bad = first_non_finite(values_from(*sparse, first), count)) {
+        refuse_cell(row, column_of(*sparse, first + bad->first), bad->second, input_.type(),
+                    naming_);
+      }
+    } else if (const auto bad =
+                   first_non_finite(along_row(*input_.dense(), row, 0), input_.cols())) {
+      refuse_cell(row, bad->first, bad->second, input_.type(), naming_);
+    }
+  }
+}
+
+void Rows::check_weights() {
   const DenseView& weights = weights_.value();
   if (weights.rows != count_ || weights.cols != 1) {
     throw std::invalid_argument("weights must have one entry for each of the " +
                                 std::to_string(count_) + " rows, not " +
                                 std::to_string(weights.rows * weights.cols));
   }
-  const int parts = team.parts(100.0 * count_);
+  const int parts = team_.parts(100.0 * count_);
   std::vector<WeightSummary> summaries(parts);
-  team.for_each(parts, parts, [&](Index part, int) {
-    summaries[part] = summarise(weights, share(part, parts, count_));
+  team_.for_each(parts, parts, [&](Index part, int) {
+    summaries[part] = summarise(weights, share(part, parts, count_), team_);
   });
   double greatest = 0;
   total_weight_ = 0;
@@ -157,8 +162,9 @@ void Rows::check_weights(Team& team) {
     if (summary.first_bad) {
       double weight = 0;
       read_line(down_column(weights, *summary.first_bad, 0), 1, &weight);
-      throw std::invalid_argument("weights[" + std::to_string(*summary.first_bad) + "] is " +
-                                  shown(weight) + "; weights must be finite and not negative");
+      throw BadRow("weights[" + std::to_string(*summary.first_bad) + "] is " + shown(weight) +
+                       "; weights must be finite and not negative",
+                   *summary.first_bad);
     }
     total_weight_ += summary.total + summary.total_low;
     counted_ += summary.counted;

@@ -20,15 +20,12 @@ struct Naming {
   Index rows_before = 0;  // in a stream, of which the matrix is one batch
 };
 
-// Throws NotFinite if the matrix holds NaN or infinity in these rows.
-void refuse_non_finite(const Input& input, Span rows, const Naming& naming);
-
 // out[0..cols.count) = one row's cells, or one part of them.
 void read_row(const Input& input, Index row, Span cols, double* out, Part part = Part::nearest);
 
 class Rows {
  public:
-  // The input and the weights must outlive this.
+  // The input, the weights and the team must outlive this.
   Rows(const Input& input, const Weights& weights, Team& team, const Naming& naming = {});
 
   const Input& input() const { return input_; }
@@ -48,12 +45,14 @@ class Rows {
   // Only if weighted: the square roots of these rows' weights.
   void root_weights(Span rows, double* out) const;
 
-  void refuse_non_finite() const { eigenpca::refuse_non_finite(input_, {0, count_}, naming_); }
+  // Throws NotFinite if a cell is NaN or infinite.
+  void refuse_non_finite() const;
 
  private:
-  void check_weights(Team& team);
+  void check_weights();
 
   const Input& input_;
+  Team& team_;
   Index count_;
   Index cols_;
   std::optional<DenseView> weights_;

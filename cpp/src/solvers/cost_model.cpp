@@ -31,6 +31,9 @@ constexpr double kBlockQr = 30;
 // Lanczos is tried only if it promises this share of the other route's cost: it may have to give
 // up.
 constexpr double kLanczosMustSave = 0.8;
+// For a share of the variance it starts out for this many components, and must promise more.
+constexpr Index kFirstCountForShare = 16;
+constexpr double kLanczosMustSaveForShare = 0.25;
 // Its basis restarts early rather than outgrow this.
 constexpr double kBasisBytes = 640e6;
 // A matrix of this many bytes stays in the last-level cache, where thin blocks lose nothing.
@@ -51,6 +54,10 @@ double product_share(Precision precision) {
 
 // Thinner blocks converge in fewer vectors, wider ones read memory less often.
 Index block_for(Index least, Index count) { return std::clamp<Index>(count / 256 * 16, least, 48); }
+
+double must_save(const Request& request) {
+  return request.count ? kLanczosMustSave : kLanczosMustSaveForShare;
+}
 
 double read_cost(const Rows& rows) {
   return rows.cells() * kReadCell * (size_of(rows.type()) > 4 ? 2 : 1);
@@ -82,6 +89,10 @@ Multiplier on_matrix(Index size, Precision precision, Index count) {
 Index expected_count(const Request& request) {
   const double guess = 16 + 0.5 * std::pow(static_cast<double>(request.limit), request.share);
   return request.count.value_or(std::min(request.limit, static_cast<Index>(guess)));
+}
+
+Index first_count(const Request& request) {
+  return request.count.value_or(std::min(request.limit, kFirstCountForShare));
 }
 
 double eigenpairs(Index size, Index count) {
@@ -142,22 +153,23 @@ Precision matrix_precision(Index size, const Request& request) {
 }
 
 bool prefers_lanczos_on_rows(const Problem& problem, Precision precision) {
-  const Index count = expected_count(problem.request);
+  const Index count = first_count(problem.request);
   const double run = lanczos_run(on_rows(problem, precision, count), count);
-  return run + read_cost(problem.rows) < kLanczosMustSave * normal_equations(problem, precision);
+  return run + read_cost(problem.rows) <
+         must_save(problem.request) * normal_equations(problem, precision);
 }
 
 bool prefers_lanczos_on_matrix(Index size, const Request& request) {
-  const Precision precision = matrix_precision(size, request);
-  const Index count = expected_count(request);
-  return !request.needs_whole_spectrum() && lanczos_run(on_matrix(size, precision, count), count) <
-                                                kLanczosMustSave * eigenpairs(size, count);
+  const Index count = first_count(request);
+  const double run = lanczos_run(on_matrix(size, matrix_precision(size, request), count), count);
+  return !request.needs_whole_spectrum() &&
+         run < must_save(request) * eigenpairs(size, expected_count(request));
 }
 
 bool prefers_refinement(Index failed, Index size) { return failed * kRefinedShare <= size; }
 
 bool prefers_deflation(const Problem& problem) {
-  const Index count = expected_count(problem.request);
+  const Index count = first_count(problem.request);
   const Index size = problem.short_side();
   const double dense =
       6.0 * problem.rows.count() * problem.rows.cols() * size + 8 * eigenpairs(size, size);

@@ -21,6 +21,9 @@ Multiplier on_matrix(Index size, Precision precision, Index count);
 // The number of components: as asked, or a guess from the share of the variance.
 Index expected_count(const Request& request);
 
+// The number that Lanczos starts out for. For a share it is small, and grows as the values show.
+Index first_count(const Request& request);
+
 // All values and `count` vectors of a dense symmetric matrix.
 double eigenpairs(Index size, Index count);
 

@@ -15,7 +15,7 @@ namespace {
 constexpr double kPatience = 10;
 
 double dense_bytes(const Problem& problem) {
-  return cost::dense_bytes(problem.short_side(), cost::expected_count(problem.request),
+  return cost::dense_bytes(problem.short_side(), cost::first_count(problem.request),
                            problem.rows.cols());
 }
 

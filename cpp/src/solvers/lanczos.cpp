@@ -131,6 +131,8 @@ class Run {
 
     if (unused() >= block) {
       next_ = left_over_;
+      // Deflation needs orthogonality to the last bit, so no shrinkage is safe for it.
+      if (goal_.locked != nullptr) lengths.setConstant(HUGE_VAL);
       basis_.finish_orthonormalising(next_, std::move(lengths));
     } else {
       next_ = unused() > 0 ? basis_.random_block(unused()) : Matrix();
@@ -197,7 +199,7 @@ class Run {
       const double missing = goal_.wanted_sum - values.head(sound).sum();
       const double least = values[sound] > 0 ? sound + std::max(missing, 0.0) / values[sound] : 0;
       const double count = std::min(least, static_cast<double>(basis_.length()));
-      plan_for(std::max(static_cast<Index>(count), size() / 2));
+      plan_for(std::max(static_cast<Index>(count), 3 * size() / 4));
       return std::max(2.0, (2.6 * count - size()) / block);
     }
     plan_for(look_.count);
@@ -264,7 +266,7 @@ bool may_miss_copies(const Vector& values, const Goal& goal, Index block) {
 Goal goal_for(const Request& request, double trace, double budget) {
   return {[=](const Vector& values) { return request.count_among(values, trace); },
           [=](double value, double largest) { return request.room(value, largest); },
-          cost::expected_count(request), request.count ? 0 : request.share * trace, budget};
+          cost::first_count(request), request.count ? 0 : request.share * trace, budget};
 }
 
 Ritz lanczos(const Operator& matrix, const Goal& goal, Team& team) {

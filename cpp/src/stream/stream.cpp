@@ -41,6 +41,7 @@ void pool_mean(const StreamSummary& own, const Shift& mean, double weight, Strea
   const Vector step = step_between(own, mean);
   next.mean = from_own ? own.mean : mean;
   for (Index j = 0; j < step.size(); ++j) next.mean.move(j, share * step[j]);
+  if (!next.mean.rounded().allFinite()) refuse_range();
 }
 
 // Everything but the mean.

@@ -127,6 +127,7 @@ void SumOfSquares::add_root(Eigen::MatrixXd rows, const ErrorBound* their_error,
   SumOfSquares grown{Form::root, triangle, error, is_relative, {}};
   if (form == Form::empty) grown.error = {Vector::Zero(size), Vector::Zero(size)};
   if (their_error != nullptr) grown.error.systematic += their_error->total();
+  if (!grown.error.total().allFinite()) refuse_range();
   *this = std::move(grown);
 }
 
