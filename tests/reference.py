@@ -186,6 +186,8 @@ def assert_null_components(model, truth):
     dtype = truth.X.dtype
     eps = float(np.finfo(dtype).eps) if dtype.kind == "f" else 0
     mean_squares = truth.mean**2 + truth.deviation**2 * truth.divisor / truth.total_weight
+    # A constant column has no part in a component that varies, whatever rounding leaves there.
+    mean_squares[truth.deviation == 0] = 0
     noise = eps * np.sqrt(model.components**2 @ (mean_squares / truth.scale**2))
     values = model.singular_values
     border = np.maximum(noise * np.sqrt(truth.divisor), FLOOR * values[0])
@@ -219,7 +221,8 @@ def assert_recovery(model, Z):
         scores = scores * np.sqrt(model.explained_variance) * ~model.null_components
     expected = scores @ model.components * model.scale + model.mean
     allowed = rtol_for(Z.dtype) * np.sqrt((scores**2).sum(axis=1, keepdims=True)) * model.scale
-    assert_within("cell", rows - expected, allowed + np.abs(np.spacing(rows)))
+    underflow = model.n_components * np.finfo(rows.dtype).smallest_subnormal
+    assert_within("cell", rows - expected, allowed + np.abs(np.spacing(rows)) + underflow)
 
 
 def assert_contract(model, X, n_components=None, *, variance=None, **options):

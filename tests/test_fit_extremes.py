@@ -55,6 +55,21 @@ def test_columns_in_units_from_one_end_of_the_range_to_the_other(solver, n, d):
     checked_fit(np.float32(noise(n, d) * np.logspace(-42, 37, d)), scale=True, solver=solver)
 
 
+@pytest.mark.parametrize("unit", [1e-250, 1e250])
+def test_extreme_units_with_weights_at_the_other_extreme(solver, n, d, unit):
+    checked_fit(noise(n, d) * unit, weights=np.full(n, 1 / unit), ddof=0, scale=True, solver=solver)
+
+
+@pytest.mark.parametrize("unit", [1e-250, 1e250])
+def test_extreme_units_with_extreme_weights_are_fitted_or_refused(solver, n, d, unit):
+    """The weighted columns' lengths are beyond float64, though their deviations are not."""
+    try:
+        checked_fit(noise(n, d) * unit, weights=np.full(n, unit), ddof=0, scale=True, solver=solver)
+    except ValueError as error:
+        if "beyond float64's range" not in str(error):
+            raise
+
+
 def test_a_huge_constant_column_beside_tiny_ones(solver, n, d):
     X = noise(n, d) * 1e-150
     X[:, 1] = 1.7e308

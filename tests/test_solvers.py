@@ -127,6 +127,18 @@ def test_float32_products_that_would_leave_their_range(unit, options):
     checked_fit(np.float32(X * unit), 5, **options)
 
 
+@pytest.mark.parametrize("weight", [1e-300, 1e-100, 1e-80, 1e80, 1e300])
+def test_weights_beyond_the_range_of_float32(weight):
+    X = np.random.default_rng(12).standard_normal((5000, 64), np.float32)
+    checked_fit(X, 5, weights=np.full(5000, weight), ddof=0)
+
+
+def test_a_column_that_varies_only_in_rows_too_light_for_float32():
+    X = np.random.default_rng(12).standard_normal((5000, 64), np.float32)
+    X[100:, 3] = 0
+    checked_fit(X, 5, weights=np.where(np.arange(5000) < 100, 1e-100, 1), scale=True)
+
+
 def test_rows_unlike_those_that_the_mean_is_guessed_from():
     X = np.random.default_rng(13).standard_normal((64_000, 32), np.float32)
     X[np.arange(len(X)) % 16_000 < 16] += 1000
