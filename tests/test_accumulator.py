@@ -389,7 +389,7 @@ def test_a_refused_merge_leaves_the_state_as_it_was(begun):
 def test_doubling_until_the_count_overflows_is_refused():
     total = Accumulator().update(normal(3000, 3))
     expected = total.fit(ddof=0).explained_variance
-    for _ in range(51):
+    for _ in range(48):
         total.merge(total)
     with pytest.raises(ValueError, match="out of range"):
         total.merge(total)

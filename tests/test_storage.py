@@ -153,15 +153,15 @@ def test_the_page_describes_an_accumulator(form):
     data = (DATA / f"accumulator-{form}-v1.pca").read_bytes()
     fields = fields_of(data)
     assert (fields["d"], fields["total_weight"], fields["epsilon"]) == (3, len(rows), 2.0**-52)
-    high, low = np.frombuffer(data, "<f8", 6, 96).reshape(2, 3)
-    assert_allclose(high + low, rows.mean(axis=0), 1e-15)
+    mean = np.frombuffer(data, "<f8", 9, 96).reshape(3, 3).sum(axis=0)
+    assert_allclose(mean, rows.mean(axis=0), 1e-15)
     root, scatter = np.zeros((2, 3, 3))
     if form == "rows":
-        root = np.frombuffer(data, "<f8", 3 * fields["waiting"], 144).reshape(-1, 3)
+        root = np.frombuffer(data, "<f8", 3 * fields["waiting"], 168).reshape(-1, 3)
     elif form == "triangle":
-        root[np.triu_indices(3)] = np.frombuffer(data, "<f8", 6, 192)
+        root[np.triu_indices(3)] = np.frombuffer(data, "<f8", 6, 216)
     else:
-        scatter[np.tril_indices(3)] = np.frombuffer(data, "<f8", 6, 192)
+        scatter[np.tril_indices(3)] = np.frombuffer(data, "<f8", 6, 216)
     expected = np.cov(rows.T) * (len(rows) - 1)
     assert_allclose(np.tril(scatter + root.T @ root), np.tril(expected), 1e-13)
 
