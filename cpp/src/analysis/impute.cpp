@@ -138,7 +138,7 @@ void impute(const Input& X, Index n_components, const Output& filled,
   }
   for (const auto& [i, cols] : gaps.by_row) {
     for (const Index j : cols) {
-      const Eigen::Matrix<double, 1, 1> value(rows(i, j) + gaps.shift[j]);
+      const auto value = Eigen::ArrayXXd::Constant(1, 1, rows(i, j) + gaps.shift[j]);
       if (!store(value, filled.view(), i, j))
         throw std::invalid_argument("a filled cell is out of range");
     }

@@ -1,5 +1,6 @@
 // One row at a time, in chunks on the stack: the latency that a service sees.
 #include <algorithm>
+#include <cstdint>
 
 #include "kernels/dispatch.hpp"
 #include "model/mapping.hpp"
@@ -51,8 +52,11 @@ void standardise(const ModelState& model, const Line& line, Span cols, Chunk<dou
 void standardise(const ModelState& model, const Line& line, Span cols, Chunk<float>& x) {
   const auto& floats = kernels::active<float>();
   const FloatCopy& copy = model.float_copy.value();
-  read_line(line, cols.count, x.cells);
-  floats.pack({x.cells,
+  const bool is_plain = line.type == Type::float32 && line.stride == sizeof(float) &&
+                        !line.byte_swapped &&
+                        reinterpret_cast<std::uintptr_t>(line.first) % sizeof(float) == 0;
+  if (!is_plain) read_line(line, cols.count, x.cells);
+  floats.pack({is_plain ? line.first : x.cells,
                true,
                1,
                cols.count,

@@ -27,11 +27,20 @@ bool store(const Block& block, const OutputView& out, Index row, Index col) {
   const auto store_as = [&](auto zero) {
     using T = decltype(zero);
     bool finite = true;
+    if (has_rows_of<T>(out)) {
+      for (Index i = 0; i < block.rows(); ++i) {
+        Eigen::Map<Eigen::Array<T, 1, Eigen::Dynamic>> line(
+            reinterpret_cast<T*>(address(out, row + i, col)), block.cols());
+        line = block.row(i).array().template cast<T>();
+        finite &= (line * zero).sum() == zero;  // NaN unless all are finite
+      }
+      return finite;
+    }
     for (Index i = 0; i < block.rows(); ++i) {
       char* cell = address(out, row + i, col);
       for (Index j = 0; j < block.cols(); ++j, cell += out.col_stride) {
         const auto value = static_cast<T>(block(i, j));
-        finite &= value - value == zero;  // NOLINT(misc-redundant-expression): NaN unless finite
+        finite &= value * zero == zero;
         std::memcpy(cell, &value, sizeof value);
       }
     }

@@ -26,6 +26,7 @@ constexpr double kAllVectors = 6;
 // Lanczos needs about this many vectors for each component, and this many steps besides.
 constexpr double kVectorsPerComponent = 2.6;
 constexpr double kExtraSteps = 10;
+constexpr double kFlatSteps = 35;  // more, on pure noise
 // Orthonormalising a block, per cell and vector in it.
 constexpr double kBlockQr = 30;
 // Lanczos is tried only if it promises this share of the other route's cost: it may have to give
@@ -107,11 +108,12 @@ double lanczos_step(const Multiplier& multiplier, Index basis) {
   return block * (multiplier.per_vector + per_cell * multiplier.size);
 }
 
-double lanczos_run(const Multiplier& multiplier, Index count) {
-  const double steps = kVectorsPerComponent * count / multiplier.block + kExtraSteps;
+double lanczos_run(const Multiplier& multiplier, Index count, double flatness) {
+  const double steps =
+      kVectorsPerComponent * count / multiplier.block + kExtraSteps + kFlatSteps * flatness;
   const Index basis =
       std::min(lanczos_capacity(multiplier, count), static_cast<Index>(steps * multiplier.block));
-  return steps * lanczos_step(multiplier, basis / 2) + 1.7 * eigenpairs(basis, count);
+  return steps * lanczos_step(multiplier, basis / 2) + (1.7 + flatness) * eigenpairs(basis, count);
 }
 
 Index lanczos_capacity(const Multiplier& multiplier, Index count) {
@@ -159,11 +161,18 @@ bool prefers_lanczos_on_rows(const Problem& problem, Precision precision) {
          must_save(problem.request) * normal_equations(problem, precision);
 }
 
-bool prefers_lanczos_on_matrix(Index size, const Request& request) {
+// trace^2 / |S|_F^2 is about how many values are as large as the first. The spectrum is flat where
+// that reaches well past those wanted.
+bool prefers_lanczos_on_matrix(const Matrix& lower, const Request& request) {
+  if (request.needs_whole_spectrum()) return false;
+  const Index size = lower.rows();
   const Index count = first_count(request);
-  const double run = lanczos_run(on_matrix(size, matrix_precision(size, request), count), count);
-  return !request.needs_whole_spectrum() &&
-         run < must_save(request) * eigenpairs(size, expected_count(request));
+  double squares = lower.diagonal().squaredNorm();
+  for (Index i = 1; i < size; ++i) squares += 2 * lower.row(i).head(i).squaredNorm();
+  const double large_values = squares > 0 ? std::pow(lower.trace(), 2) / squares : 0;
+  const double flatness = std::min(std::pow(large_values / (3.0 * count + 64), 2), 1.0);
+  return lanczos_run(on_matrix(size, matrix_precision(size, request), count), count, flatness) <
+         must_save(request) * eigenpairs(size, expected_count(request));
 }
 
 bool prefers_refinement(Index failed, Index size) { return failed * kRefinedShare <= size; }

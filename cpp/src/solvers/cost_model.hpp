@@ -29,7 +29,8 @@ double eigenpairs(Index size, Index count);
 
 // One Lanczos step against a basis of this many vectors, and a whole run on a falling spectrum.
 double lanczos_step(const Multiplier& multiplier, Index basis);
-double lanczos_run(const Multiplier& multiplier, Index count);
+// `flatness` goes from there (0) to pure noise (1).
+double lanczos_run(const Multiplier& multiplier, Index count, double flatness = 0);
 // The most vectors that Lanczos holds before it restarts.
 Index lanczos_capacity(const Multiplier& multiplier, Index count);
 
@@ -43,7 +44,7 @@ Precision first_precision(const Problem& problem, bool transposed);
 // That of the copy of a formed matrix that Lanczos multiplies with.
 Precision matrix_precision(Index size, const Request& request);
 bool prefers_lanczos_on_rows(const Problem& problem, Precision precision);
-bool prefers_lanczos_on_matrix(Index size, const Request& request);
+bool prefers_lanczos_on_matrix(const Matrix& lower, const Request& request);
 // After float32 products left `failed` of `size` pairs too inexact: whether to mend those alone
 // rather than start again in float64.
 bool prefers_refinement(Index failed, Index size);

@@ -94,7 +94,7 @@ class NormalSolver {
   std::optional<Spectrum> solve(Decomposition way) {
     const bool named = way == Decomposition::lanczos;
     const bool cheaper =
-        way == Decomposition::cheapest && cost::prefers_lanczos_on_matrix(size_, request_);
+        way == Decomposition::cheapest && cost::prefers_lanczos_on_matrix(lower_, request_);
     Ritz ritz;
     if (request_.count.value_or(1) <= size_ && (named || cheaper)) {
       const double budget = cost::eigenpairs(size_, cost::expected_count(request_));

@@ -6,36 +6,31 @@
 namespace eigenpca::kernels {
 namespace {
 
-// Lines read abreast, so that each vector of the other operand is loaded once for all of them.
+// Independent sums kept at once, to hide their latency.
 constexpr int kAbreast = 4;
 
-template <class T, int abreast>
-void dot_lines(const MatrixVector<T>& job, Index first, double* totals) {
-  using S = Simd<T>;
-  const T* lines = job.matrix + first * job.stride;
-  Vector<T> even[abreast] = {}, odd[abreast] = {};
-  const auto add = [&](Vector<T>* sums, Index at, Index count) __attribute__((always_inline)) {
-    const Vector<T> x = S::load(job.vector + at, count);
-    EIGENPCA_UNROLL
-    for (int i = 0; i < abreast; ++i) {
-      sums[i] = S::multiply_add(S::load(lines + i * job.stride + at, count), x, sums[i]);
-    }
-  };
-  Index at = 0;
-  for (; at + 2 * S::lanes <= job.length; at += 2 * S::lanes) {
-    add(even, at, S::lanes);
-    add(odd, at + S::lanes, S::lanes);
-  }
-  for (; at < job.length; at += S::lanes) add(even, at, job.length - at);
-  EIGENPCA_UNROLL
-  for (int i = 0; i < abreast; ++i) totals[first + i] += S::sum(even[i] + odd[i]);
-}
-
+// One line after the other: the matrix comes from the second-level cache, which serves a single
+// stream faster than several.
 template <class T>
 void times_vector(const MatrixVector<T>& job, double* totals) {
-  Index i = 0;
-  for (; i + kAbreast <= job.count; i += kAbreast) dot_lines<T, kAbreast>(job, i, totals);
-  for (; i < job.count; ++i) dot_lines<T, 1>(job, i, totals);
+  using S = Simd<T>;
+  for (Index i = 0; i < job.count; ++i) {
+    const T* line = job.matrix + i * job.stride;
+    Vector<T> sums[kAbreast] = {};
+    Index at = 0;
+    while (at + kAbreast * S::lanes <= job.length) {
+      EIGENPCA_UNROLL
+      for (int v = 0; v < kAbreast; ++v, at += S::lanes) {
+        sums[v] = S::multiply_add(S::load(line + at), S::load(job.vector + at), sums[v]);
+      }
+    }
+    for (; at < job.length; at += S::lanes) {
+      const Index count = job.length - at;
+      sums[0] =
+          S::multiply_add(S::load(line + at, count), S::load(job.vector + at, count), sums[0]);
+    }
+    totals[i] += S::sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
+  }
 }
 
 template <class T, int abreast>
