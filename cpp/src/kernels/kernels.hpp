@@ -28,7 +28,7 @@ struct Panels {
   Index panel_stride;
 };
 
-// Reads a rows x cols block into panels as ((x - high) - low) * weight * factor, where high, low
+// Reads a rows x cols block into panels as ((x - high) - low) * (weight * factor), where high, low
 // and factor belong to the feature and weight to the sample. One of the strides, in cells, is 1.
 template <class T>
 struct Pack {

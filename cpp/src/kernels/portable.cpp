@@ -36,14 +36,14 @@ void pack_from(const Pack<T>& job) {
           static_cast<const Source*>(job.source) + row * job.row_stride + col * job.col_stride;
       Eigen::Map<Row<T>> a(piece(job.out, row, col, 1, cols).data(), cols);
       a = Line(first, cols, Eigen::InnerStride<>(job.col_stride)).template cast<T>();
+      if (job.high == nullptr) continue;
       if (job.features_are_cols) {
-        if (job.high != nullptr) a = (a - across(job.high)) - across(job.low);
-        if (job.weight != nullptr) a *= job.weight[row];
-        if (job.high != nullptr) a *= across(job.factor);
+        const T weight = job.weight != nullptr ? job.weight[row] : 1;
+        a = ((a - across(job.high)) - across(job.low)) * (across(job.factor) * weight);
+      } else if (job.weight != nullptr) {
+        a = ((a - job.high[row]) - job.low[row]) * (across(job.weight) * job.factor[row]);
       } else {
-        if (job.high != nullptr) a = (a - job.high[row]) - job.low[row];
-        if (job.weight != nullptr) a *= across(job.weight);
-        if (job.high != nullptr) a *= job.factor[row];
+        a = ((a - job.high[row]) - job.low[row]) * job.factor[row];
       }
     }
   }

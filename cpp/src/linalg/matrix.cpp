@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <memory>
+#include <random>
 
 namespace eigenpca {
 
@@ -25,6 +26,13 @@ Matrix zeros(Index rows, Index cols) {
   Matrix matrix = uninitialised(rows, cols);
   matrix.setZero();
   return matrix;
+}
+
+Vector random_factors(Index count, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  Vector factors(count);
+  for (double& factor : factors) factor = 1 + static_cast<double>(random() >> 41) * 0x1p-23;
+  return factors;
 }
 
 void scale_symmetric(Matrix& lower, const Vector& factors) {

@@ -3,6 +3,7 @@
 
 #include <Eigen/Core>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 
 #include "eigenpca/input.hpp"
@@ -33,6 +34,9 @@ Plain& resized(Plain& matrix, Index rows, Index cols = 1) {
   matrix.resize(rows, cols);
   return matrix;
 }
+
+// Floats in [1, 2). Columns multiplied by them round independently even where they are equal.
+Vector random_factors(Index count, std::uint64_t seed);
 
 // lower(i, j) *= factors[i] * factors[j], for j <= i.
 void scale_symmetric(Matrix& lower, const Vector& factors);

@@ -67,7 +67,7 @@ ColumnTotals sparse_totals(const Rows& rows, const Frame& frame, Team& team) {
         const double root = reader.root_weights()[row];
         for (const Index end = block.starts[row + 1] - block.starts[0]; e < end; ++e) {
           SparseColumn& column = own[block.columns[e]];
-          const double a = block.values[e] * root * column.factor;
+          const double a = block.values[e] * (root * column.factor);
           add_compensated(column.sum, column.sum_low, a * root);
           add_compensated(column.squares, column.squares_low, a * a);
           column.peak = std::max(column.peak, std::abs(a));

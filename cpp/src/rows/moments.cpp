@@ -16,6 +16,7 @@ constexpr Index kSampleRunRows = 16;
 constexpr double kSafePeak = 0x1p300;
 // The most that a dense column's squares may exceed their centred sum.
 constexpr double kMostCancellation = 64;
+constexpr double kTinyWeight = 1e-30;
 constexpr int kMostAttempts = 6;
 
 void shift_to_row(Frame& frame, const Rows& rows, Index row, Span cols) {
@@ -61,12 +62,18 @@ Frame Moments::frame() const {
   return frame;
 }
 
+double lift_for(const Rows& rows) {
+  return std::ldexp(1.0, std::max(0, -std::ilogb(std::sqrt(rows.least_weight()))));
+}
+
 Frame guess_frame(const Rows& rows, bool center) {
   Frame frame = Frame::identity(rows.cols());
   if (center && !rows.is_sparse()) {
     shift_to_row(frame, rows, rows.heaviest(), {0, rows.cols()});
     shift_to_sample_mean(frame, rows);
   }
+  // Tiny weights must not turn a column that varies into zeros.
+  if (rows.least_weight() < kTinyWeight) frame.factor.setConstant(lift_for(rows));
   return frame;
 }
 
@@ -78,7 +85,11 @@ std::optional<Frame> better_frame(const Rows& rows, const Frame& frame, const Co
   for (Index j = 0; j < rows.cols(); ++j) {
     const double peak = totals.peaks[j];
     const double mean = totals.sums[j] / rows.total_weight();
-    if (!std::isfinite(peak)) refuse_range();
+    if (!std::isfinite(peak)) {
+      if (attempt > 0 || frame.factor[j] <= 1) refuse_range();
+      change().factor[j] = 1;  // the lift for tiny weights was too much for this column
+      continue;
+    }
     if (peak > kSafePeak || (peak > 0 && peak < 1 / kSafePeak)) {
       change().factor[j] = std::ldexp(frame.factor[j], std::min(-std::ilogb(peak), 1000));
       continue;
@@ -110,8 +121,11 @@ Moments moments_from(const Rows& rows, const Frame& frame, const ColumnTotals& t
     moments.norms[j] -= totals.sums[j] * mean;
     moments.mean.move(j, mean / frame.factor[j]);
   }
-  moments.norms = moments.norms.cwiseSqrt().cwiseQuotient(frame.factor);
-  if (!moments.norms.allFinite()) refuse_range();
+  for (Index j = 0; j < rows.cols(); ++j) {
+    if (moments.norms[j] == 0) continue;
+    moments.norms[j] = std::sqrt(moments.norms[j]) / frame.factor[j];
+    if (!std::isnormal(moments.norms[j])) refuse_range();
+  }
   return moments;
 }
 

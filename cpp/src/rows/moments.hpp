@@ -19,6 +19,9 @@ struct Moments {
   Frame frame() const;
 };
 
+// The power of two that brings the least root weight up to 1, so that weighting shrinks no cell.
+double lift_for(const Rows& rows);
+
 // Shifts dense rows by the mean of a few of them, which for a constant column is that constant.
 Frame guess_frame(const Rows& rows, bool center);
 

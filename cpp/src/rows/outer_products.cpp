@@ -213,7 +213,7 @@ Matrix sparse_outer_products(const Rows& rows, const Frame& frame, Team& team) {
         const std::int32_t* columns = block.columns + first;
         a.resize(block.starts[row + 1] - block.starts[row]);
         for (std::size_t i = 0; i < a.size(); ++i) {
-          a[i] = block.values[first + i] * reader.root_weights()[row] * frame.factor[columns[i]];
+          a[i] = block.values[first + i] * (reader.root_weights()[row] * frame.factor[columns[i]]);
           if (columns[i] % parts != part) continue;
           double* totals = lower.row(columns[i]).data();
           const double own = a[i];

@@ -49,6 +49,7 @@ std::optional<std::pair<Index, double>> first_non_finite(Line line, Index count)
 struct WeightSummary {
   double total = 0;
   double total_low = 0;
+  double least = HUGE_VAL;
   double greatest = 0;
   Index heaviest = 0;
   Index counted = 0;
@@ -74,6 +75,8 @@ WeightSummary summarise(const DenseView& weights, Span rows, Team& team) {
     }
     add_compensated(summary.total, summary.total_low, sum);
     summary.counted += least > 0 ? chunk.size() : (chunk > 0).count();
+    summary.least =
+        std::min(summary.least, least > 0 ? least : (chunk > 0).select(chunk, HUGE_VAL).minCoeff());
     if (chunk.maxCoeff() > summary.greatest) {
       summary.greatest = chunk.maxCoeff(&summary.heaviest);
       summary.heaviest += first;
@@ -155,7 +158,8 @@ void Rows::check_weights() {
   team_.for_each(parts, parts, [&](Index part, int) {
     summaries[part] = summarise(weights, share(part, parts, count_), team_);
   });
-  double greatest = 0;
+  least_weight_ = HUGE_VAL;
+  greatest_weight_ = 0;
   total_weight_ = 0;
   counted_ = 0;
   for (const WeightSummary& summary : summaries) {
@@ -168,8 +172,9 @@ void Rows::check_weights() {
     }
     total_weight_ += summary.total + summary.total_low;
     counted_ += summary.counted;
-    if (summary.greatest > greatest) {
-      greatest = summary.greatest;
+    least_weight_ = std::min(least_weight_, summary.least);
+    if (summary.greatest > greatest_weight_) {
+      greatest_weight_ = summary.greatest;
       heaviest_ = summary.heaviest;
     }
   }

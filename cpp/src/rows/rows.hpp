@@ -42,6 +42,9 @@ class Rows {
   Index counted() const { return counted_; }
   // A row of the greatest weight.
   Index heaviest() const { return heaviest_; }
+  // Among the positive weights.
+  double least_weight() const { return least_weight_; }
+  double greatest_weight() const { return greatest_weight_; }
   // Only if weighted: the square roots of these rows' weights.
   void root_weights(Span rows, double* out) const;
 
@@ -60,6 +63,8 @@ class Rows {
   double total_weight_;
   Index counted_;
   Index heaviest_ = 0;
+  double least_weight_ = 1;
+  double greatest_weight_ = 1;
 };
 
 }  // namespace eigenpca

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 
 #include "rows/outer_products.hpp"
 #include "rows/reader.hpp"
@@ -17,23 +16,16 @@ constexpr double kUnseenDoubleError = 32;
 // than the diagonal happens to be.
 constexpr double kUnseenFloatError = 4;
 
-// Floats in [1, 2).
-Vector random_factors(Index count, std::uint64_t seed) {
-  std::mt19937_64 random(seed);
-  Vector factors(count);
-  for (double& factor : factors) factor = 1 + static_cast<double>(random() >> 41) * 0x1p-23;
-  return factors;
-}
-
 OuterProducts real_products(Oriented matrix, Precision precision, Team& team, std::uint64_t seed) {
   if (precision != Precision::float32) return outer_products<double>(matrix, team);
-  const Vector factors = random_factors(matrix.width(), seed);
+  const Vector factors = random_factors(matrix.width(), seed) * lift_for(matrix.rows);
   matrix.extra_factors = &factors;
   OuterProducts products = outer_products<float>(matrix, team);
   const Vector undo = factors.cwiseInverse();
   scale_symmetric(products.lower, undo);
   products.totals.sums.array() *= undo.array();
   products.totals.squares.array() *= undo.array().square();
+  products.totals.peaks.array() *= undo.array();
   return products;
 }
 
@@ -62,13 +54,12 @@ OuterProducts integer_products(const Rows& rows, bool center, Frame& frame, Team
 OuterProducts trusted_products(const Rows& rows, bool center, Precision precision, Frame& frame,
                                Team& team, std::uint64_t seed) {
   if (precision == Precision::integer) return integer_products(rows, center, frame, team);
+  frame = guess_frame(rows, center);
   if (rows.is_sparse()) {
     ColumnTotals totals = trusted_totals(rows, frame, center, team);
     if (sparse_scatter_cost(rows) < 1.0 * rows.count() * rows.cols() * rows.cols()) {
       return {sparse_outer_products(rows, frame, team), std::move(totals)};
     }
-  } else {
-    frame = guess_frame(rows, center);
   }
   for (int attempt = 0;; ++attempt) {
     OuterProducts products = real_products({rows, frame}, precision, team, seed);

@@ -44,6 +44,8 @@ constexpr double kCachedBytes = 16e6;
 // worth the risk of a second attempt.
 constexpr Index kLeastFloatWidth = 32;
 constexpr double kLeastFloatWork = 2e7;
+// Their weights must be within this of 1.
+constexpr double kFloatWeightReach = 1e20;
 constexpr Index kRefinedShare = 16;
 constexpr double kDeflationRuns = 30;
 constexpr Index kLongestNamedSide = 2048;
@@ -135,7 +137,9 @@ double normal_equations(const Problem& problem, Precision precision) {
 }
 
 bool repays_float(const Rows& rows, Index width) {
-  return width >= kLeastFloatWidth && rows.cells() * width >= kLeastFloatWork;
+  const bool tame_weights =
+      rows.least_weight() > 1 / kFloatWeightReach && rows.greatest_weight() < kFloatWeightReach;
+  return tame_weights && width >= kLeastFloatWidth && rows.cells() * width >= kLeastFloatWork;
 }
 
 Precision first_precision(const Problem& problem, bool transposed) {
@@ -152,6 +156,13 @@ Precision first_precision(const Problem& problem, bool transposed) {
 Precision matrix_precision(Index size, const Request& request) {
   const bool cached = 8.0 * size * size <= kCachedBytes;
   return request.allows_float() && !cached ? Precision::float32 : Precision::float64;
+}
+
+// The last value wanted is guessed from the 1/i law. The products add a few times the rounding.
+bool leaves_room_for_float(const Problem& problem, double error, double rounding) {
+  const Request& request = problem.request;
+  const double value = problem.trace() / (expected_count(request) * std::log(1.0 + request.limit));
+  return error + 8 * rounding < request.room(value, value) / 2;
 }
 
 bool prefers_lanczos_on_rows(const Problem& problem, Precision precision) {

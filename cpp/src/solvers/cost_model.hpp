@@ -43,6 +43,9 @@ bool repays_float(const Rows& rows, Index width);
 Precision first_precision(const Problem& problem, bool transposed);
 // That of the copy of a formed matrix that Lanczos multiplies with.
 Precision matrix_precision(Index size, const Request& request);
+// Whether that is likely to be exact enough, for a matrix with this error and this further
+// rounding.
+bool leaves_room_for_float(const Problem& problem, double error, double rounding);
 bool prefers_lanczos_on_rows(const Problem& problem, Precision precision);
 bool prefers_lanczos_on_matrix(const Matrix& lower, const Request& request);
 // After float32 products left `failed` of `size` pairs too inexact: whether to mend those alone

@@ -18,6 +18,8 @@ constexpr double kOwnError = 16;
 constexpr double kSuperlinear = 1.8;
 // A forecast is less sure than the other route's cost, so it must be within this share of that.
 constexpr double kSureGain = 0.7;
+// LAPACK's threads would spin on into the next steps, which only a long look repays.
+constexpr Index kLargestSerialLook = 900;
 // A run without a budget ends here.
 constexpr Index kMostSteps = 20000;
 
@@ -62,7 +64,8 @@ class Run {
       const bool full = size() + next_.rows() > capacity_ || next_.rows() == 0;
       if (--wait > 0 && !full) continue;
 
-      const SymmetricEigen eigen(t_.topLeftCorner(size(), size()), 1);
+      const int threads = size() > kLargestSerialLook ? team_.size() : 1;
+      const SymmetricEigen eigen(t_.topLeftCorner(size(), size()), threads);
       const Look earlier = look_;
       look(eigen);
       if (look_.too_inexact) return {Ending::too_inexact, {}, 0, look_.good};

@@ -63,19 +63,39 @@ std::optional<Scatter> form(Problem& problem, bool transposed, Precision precisi
   return scatter;
 }
 
+double longest_row(const Matrix& lower) {
+  Vector squares = lower.diagonal().cwiseAbs2();
+  for (Index i = 1; i < lower.rows(); ++i) {
+    squares[i] += lower.row(i).head(i).squaredNorm();
+    squares.head(i) += lower.row(i).head(i).cwiseAbs2();
+  }
+  return std::sqrt(squares.maxCoeff());
+}
+
+// A float32 copy is taken of F S F, with random factors F. Its rounding is then a random matrix,
+// whose norm is within a roundoff of S's longest row. `lower` is put back afterwards.
 template <class T>
-Ritz lanczos_on(const Matrix& lower, double error, const Problem& problem, double budget) {
+Ritz lanczos_on(Matrix& lower, double error, const Problem& problem, double budget) {
+  constexpr bool in_float = std::is_same_v<T, float>;
+  Vector undo = Vector::Ones(lower.rows());
+  if constexpr (in_float) {
+    const Vector factors = random_factors(lower.rows(), 1);
+    scale_symmetric(lower, factors);
+    undo = factors.cwiseInverse();
+  }
   const Packed<T> packed = pack_symmetric<T>(lower, problem.team);
+  if constexpr (in_float) scale_symmetric(lower, undo);
   const auto times = [&](const Matrix& block) {
     Matrix result = Matrix::Zero(block.rows(), block.cols());
-    run(product(Packed<T>::of(block).at(), packed.at(), block.cols(), result), problem.team);
+    const auto left = Packed<T>::of(block * undo.asDiagonal());
+    run(product(left.at(), packed.at(), block.cols(), result), problem.team);
+    result *= undo.asDiagonal();
     return result;
   };
   const Goal goal = goal_for(problem.request, problem.trace(), budget);
-  const Precision precision = std::is_same_v<T, float> ? Precision::float32 : Precision::float64;
-  const Operator matrix{cost::on_matrix(lower.rows(), precision, goal.expected_count), times, error,
-                        kRoundoff<T> * std::sqrt(lower.diagonal().maxCoeff())};
-  return lanczos(matrix, goal, problem.team);
+  const Precision precision = in_float ? Precision::float32 : Precision::float64;
+  return lanczos({cost::on_matrix(lower.rows(), precision, goal.expected_count), times, error},
+                 goal, problem.team);
 }
 
 class NormalSolver {
@@ -99,8 +119,12 @@ class NormalSolver {
     if (request_.count.value_or(1) <= size_ && (named || cheaper)) {
       const double budget = cost::eigenpairs(size_, cost::expected_count(request_));
       const double patience = named ? std::max(10 * budget, 1e10) : budget;
-      const bool in_float = cost::matrix_precision(size_, request_) == Precision::float32;
-      if (in_float) ritz = lanczos_on<float>(lower_, error_, problem_, patience);
+      bool in_float = cost::matrix_precision(size_, request_) == Precision::float32;
+      if (in_float) {
+        const double rounding = kRoundoff<float> * longest_row(lower_);
+        in_float = cost::leaves_room_for_float(problem_, error_, rounding);
+        if (in_float) ritz = lanczos_on<float>(lower_, error_ + rounding, problem_, patience);
+      }
       if (!in_float || ritz.ending == Ending::too_inexact) {
         ritz = lanczos_on<double>(lower_, error_, problem_, patience);
       }

@@ -29,9 +29,8 @@ void Problem::adopt(const Moments& moments) {
 
 void Problem::measure() {
   if (measured_) return;
-  const bool has_mean = standard_.squares.size() > 0 && !rows.is_sparse();
-  Frame frame = has_mean ? standard_.frame : guess_frame(rows, center);
-  frame.factor.setOnes();
+  Frame frame = guess_frame(rows, center);
+  if (standard_.squares.size() > 0 && !rows.is_sparse()) frame.shift = standard_.frame.shift;
   const ColumnTotals totals = trusted_totals(rows, frame, center, team);
   adopt(moments_from(rows, frame, totals, center));
   measured_ = true;

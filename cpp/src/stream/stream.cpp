@@ -220,7 +220,7 @@ bool Stream::try_precisions(const Rows& rows, const StreamSummary& next, Team& t
     return addend && sum.try_add(std::move(*addend), next.accuracy(), team);
   };
   if (has_integer_products(rows)) return attempt(Precision::integer);
-  if (tolerance_for(next.epsilon) > tolerance_for(0) && next.counted >= try_float_from_ &&
+  if (is_short_float(rows.type()) && next.counted >= try_float_from_ &&
       cost::repays_float(rows, rows.cols())) {
     if (attempt(Precision::float32)) return true;
     const bool added = attempt(Precision::float64);

@@ -26,10 +26,9 @@ class Transform {
   EIGENPCA_INLINE Vector<T> operator()(Vector<T> x, Index row) const {
     if constexpr (features == Features::cols) {
       x = (x - high_) - low_;
-      if (job_.weight != nullptr) x *= job_.weight[row];
-      return x * multiplier_;
+      return x * (job_.weight != nullptr ? multiplier_ * job_.weight[row] : multiplier_);
     } else if constexpr (features == Features::rows) {
-      return ((x - job_.high[row]) - job_.low[row]) * multiplier_ * job_.factor[row];
+      return ((x - job_.high[row]) - job_.low[row]) * (multiplier_ * job_.factor[row]);
     } else {
       return x;
     }
