@@ -1,0 +1,92 @@
+"""Races eigenpca against its peers, and writes the results into docs/performance.md.
+
+python bench/run.py [WORKLOAD ...]
+
+With no names it runs all but the opt-in ones, and draws the chart. It needs Linux.
+"""
+
+import sys
+import warnings
+from importlib.metadata import version
+
+import machine
+import ratios
+import report
+import solvers
+import workloads
+from peers import OURS
+from timing import Timing, in_turns
+
+# A peer whose singular values are further off than this has not done the job.
+WORST_ERROR = 0.1
+PEERS = ["numpy", "scipy", "scikit-learn", "scikit-learn-intelex", "faiss-cpu", "dask-ml"]
+
+RACES = workloads.DEFAULT | workloads.OPT_IN
+RATIOS = ratios.DEFAULT | ratios.OPT_IN | {"solvers": solvers.sweep}
+
+
+def _entry(timing: Timing, error: float) -> str:
+    seconds = timing.seconds
+    unit, size = ("s", 1) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-3 else ("µs", 1e-6)
+    return f"{seconds / size:.3g} {unit}, {error:.0e}, {timing.extra_bytes / 1e6:.0f} MB"
+
+
+def run_race(name: str, limits: machine.Machine) -> tuple[float, str]:
+    race = RACES[name]()
+    flops, bandwidths = [], []
+
+    def measure_machine() -> None:
+        flops.append(limits.flops())
+        bandwidths.append(limits.bandwidth())
+
+    timings = in_turns(race.calls, 7, measure_machine)
+    errors = {who: race.error_of(timing.answer) for who, timing in timings.items()}
+    ours = timings.pop(OURS)
+    order = sorted(timings, key=lambda who: timings[who].seconds)
+    rival = min(order, key=lambda who: errors[who] > WORST_ERROR)
+    ratio = timings[rival].seconds / ours.seconds
+    operations, moved = race.work_of(ours.answer)
+    least, limit = max((operations / max(flops), "arithmetic"), (moved / max(bandwidths), "memory"))
+    row = [
+        name,
+        race.data,
+        f"**{ratio:.2f}x**" if ratio >= 1 else f"**{ratio:.2f}x, a loss**",
+        _entry(ours, errors[OURS]),
+        f"{least / ours.seconds:.0%} of {limit}",
+        "<br>".join(f"{who}: {_entry(timings[who], errors[who])}" for who in order),
+    ]
+    print(*row, sep=" | ", flush=True)
+    report.update_table("races", [row])
+    return ratio, rival
+
+
+def describe(limits: machine.Machine) -> str:
+    flops = max(limits.flops() for _ in range(20))
+    bandwidth = max(limits.bandwidth() for _ in range(20))
+    return (
+        f"Measured on {machine.description()}, which reached {flops / 1e9:.0f} GFLOP/s in float64 "
+        f"and read {bandwidth / 1e9:.0f} GB/s.\n"
+        f"Peers: {', '.join(f'{peer} {version(peer)}' for peer in PEERS)}."
+    )
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - RACES.keys() - RATIOS.keys():
+        sys.exit(f"unknown: {', '.join(unknown)}; the workloads are {', '.join(RACES | RATIOS)}")
+    warnings.simplefilter("ignore")
+    limits = machine.Machine()
+    speedups = {}
+    for name in names or [*workloads.DEFAULT, *ratios.DEFAULT]:
+        if name in RACES:
+            speedups[name] = run_race(name, limits)
+            continue
+        for row in RATIOS[name](limits):
+            print(*row, sep=" | ", flush=True)
+            report.update_table("ratios", [row])
+    if not names:
+        report.set_text("machine", describe(limits))
+        report.draw(speedups)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
