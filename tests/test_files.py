@@ -236,7 +236,7 @@ def test_nothing_is_loaded_whole(kind, tmp_path):
         import resource, sys
         import eigenpca, numpy as np
         kind, path = sys.argv[1:]
-        shape = (100, 500_000) if kind == "wide h5py" else (1_000_000, 50)
+        shape = (250, 200_000) if kind == "wide h5py" else (1_000_000, 50)
         if kind == "memory map":
             X = np.lib.format.open_memmap(path, "w+", np.float64, shape)
         elif kind == "zarr":

@@ -8,8 +8,8 @@ import scipy.sparse as sp
 from reference import (
     Reference,
     assert_clauses,
-    assert_count,
     assert_contract,
+    assert_count,
     assert_within,
     checked_fit,
     rtol_for,
@@ -253,6 +253,12 @@ class TestLarge:
         model = eigenpca.fit(sp.csr_array(shape), 3)
         assert not model.singular_values.any()
         assert_within("orthonormality", model.components @ model.components.T - np.eye(3), 1e-9)
+
+
+@pytest.mark.parametrize("shape", [(25_000, 26_000), (100_000, 25_000)], ids=str)
+def test_few_distinct_rows(shape):
+    """Thousands of equal terms in a sum round the same way, so their errors do not cancel."""
+    Repeated(scattered(3, 20, 0.5), *shape).check(4)
 
 
 @pytest.mark.parametrize("shape", [(30_000, 20_000), (20_000, 30_000)], ids=str)
