@@ -20,6 +20,7 @@ constexpr double kSuperlinear = 1.8;
 constexpr double kSureGain = 0.7;
 // LAPACK's threads would spin on into the next steps, which only a long look repays.
 constexpr Index kLargestSerialLook = 900;
+constexpr double kCheapLook = 0.15;
 // A run without a budget ends here.
 constexpr Index kMostSteps = 20000;
 
@@ -103,11 +104,12 @@ class Run {
     t_.conservativeResize(capacity, capacity);
   }
 
-  // Early where a look is cheap beside a step, to notice a flat spectrum in time.
+  // Early where a look is cheap beside the steps before it, to notice an easy or a flat spectrum.
   Index steps_to_first_look() const {
     const Index count = goal_.expected_count;
     const Index early = count + 2 * cost_.block;
-    const bool is_cheap = cost::eigenpairs(early, count) < cost::lanczos_step(cost_, early);
+    const double steps = cost::lanczos_step(cost_, early) * early / cost_.block;
+    const bool is_cheap = cost::eigenpairs(early, count) < kCheapLook * steps;
     return ceil_div(is_cheap ? early : 5 * count / 2 + 6 * cost_.block, cost_.block);
   }
 
@@ -163,7 +165,9 @@ class Run {
       const double error =
           goal_.locked != nullptr ? 0 : known + std::max(in_values, fall * in_residuals);
       const double residual = next_.rows() > 0 ? residuals[i] : 0;
-      look_.too_inexact |= error > kErrorShare * goal_.room(values[i] + residual, largest);
+      // Only the first pair still open is judged: those after it may yet grow far larger.
+      look_.too_inexact |= look_.good == i && residual + error > room &&
+                           error > kErrorShare * goal_.room(values[i] + residual, largest);
       if (residual + error <= room) {
         if (look_.good == i) ++look_.good;
         if (room > 0) look_.error_share = std::max(look_.error_share, (residual + error) / room);

@@ -182,6 +182,19 @@ __attribute__((noinline)) void multiply_tile(const Product<T>& job, const Place&
                   : deliver<T, vectors>(job, at, cells, at.cols);
 }
 
+// The right operand's panels for the group of columns after this one, or the next slab's first.
+template <class T>
+Lookahead next_group(const Product<T>& job, Index step, Index slab, Index group_end, Index panels) {
+  const bool wraps = group_end == job.cols;
+  const Index first_step = wraps ? step + slab : step;
+  const Index first_col = wraps ? 0 : group_end;
+  if (first_step >= job.depth) return {};
+  constexpr Index size = sizeof(T);
+  return {reinterpret_cast<const char*>(cell(job.right, first_step, first_col)),
+          smaller(slab, job.depth - first_step) * kWidth<T> * size, job.right.panel_stride * size,
+          smaller(panels, (job.cols - first_col + kWidth<T> - 1) / kWidth<T>)};
+}
+
 template <class T, bool transposed>
 void multiply(const Product<T>& job) {
   const Index tiles =
@@ -192,6 +205,11 @@ void multiply(const Product<T>& job) {
   for (Index step = 0; step < job.depth; step += slab) {
     for (Index group = 0; group < job.cols; group += panels * kWidth<T>) {
       const Index group_end = smaller(job.cols, group + panels * kWidth<T>);
+      // With nothing else to fetch, a right operand that is the larger one fetches itself.
+      if (job.ahead.runs <= 0 && job.cols > 2 * job.rows) {
+        prefetcher = {next_group(job, step, slab, group_end, panels),
+                      (job.rows + kTileRows - 1) / kTileRows * panels * slab};
+      }
       for (Index row = job.lower_only ? group : 0; row < job.rows; row += kTileRows) {
         const Index end = job.lower_only ? smaller(group_end, row + kTileRows) : group_end;
         for (Index col = group; col < end; col += kWidth<T>) {
