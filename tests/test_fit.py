@@ -160,3 +160,8 @@ def test_integers_have_no_rounding(solver):
 
 def test_float16_varying_in_its_last_bit_is_null(solver):
     assert checked_fit(np.float16([[1000], [1000.5], [1001]]), solver=solver).null_components.all()
+
+
+def test_float16_does_not_excuse_a_share_that_falls_short(solver):
+    X = np.float16([[3, 0], [-3, 0], [0, 1], [0, -1]])
+    assert checked_fit(X, variance=0.9003, solver=solver).n_components == 2

@@ -108,3 +108,14 @@ def test_one_wild_row(solver, n, d, dtype, row):
     X = noise(n, d).astype(dtype)
     X[row] *= 1e9
     checked_fit(X, solver=solver)
+
+
+def test_subnormal_cells_in_heavy_rows_are_refused_for_their_range(solver, n, d):
+    with pytest.raises(ValueError, match="beyond float64's range"):
+        eigenpca.fit(noise(n, d) * 1e-311, weights=np.full(n, 1e10), center=False, solver=solver)
+
+
+def test_subnormal_cells_in_one_batch_of_a_stream(solver, n, d):
+    X = noise(n, d) * 1e-300
+    X[:4] *= 1e-11
+    assert_contract(eigenpca.fit(iter([X[:4], X[4:]]), scale=True, solver=solver), X, scale=True)
