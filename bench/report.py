@@ -1,4 +1,4 @@
-"""Writes results into the tables of docs/performance.md, and draws the README's chart."""
+"""Writes results into the tables of the docs, and draws the README's chart."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -7,7 +7,6 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-PAGE = DOCS / "performance.md"
 
 
 def update_table(name: str, rows: Sequence[Sequence[str]]) -> None:
@@ -27,9 +26,10 @@ def set_text(name: str, text: str) -> None:
 
 def _rewrite(name: str, change: Callable[[str], str]) -> None:
     between = rf"(?<=<!-- {name} -->\n)(.*?)(?=\n<!-- end -->)"
-    PAGE.write_text(
-        re.sub(between, lambda old: change(old[0]), PAGE.read_text(), count=1, flags=re.S)
-    )
+    for page in DOCS.glob("*.md"):
+        text, count = re.subn(between, lambda old: change(old[0]), page.read_text(), flags=re.S)
+        if count:
+            page.write_text(text)
 
 
 def draw(speedups: dict[str, tuple[float, str]]) -> None:

@@ -9,6 +9,7 @@ import sys
 import warnings
 from importlib.metadata import version
 
+import hard_inputs
 import machine
 import ratios
 import report
@@ -71,8 +72,9 @@ def describe(limits: machine.Machine) -> str:
 
 
 def main(names: list[str]) -> None:
-    if unknown := set(names) - RACES.keys() - RATIOS.keys():
-        sys.exit(f"unknown: {', '.join(unknown)}; the workloads are {', '.join(RACES | RATIOS)}")
+    known = [*RACES, *RATIOS, "hard-inputs"]
+    if unknown := set(names) - set(known):
+        sys.exit(f"unknown: {', '.join(unknown)}; the workloads are {', '.join(known)}")
     warnings.simplefilter("ignore")
     limits = machine.Machine()
     speedups = {}
@@ -80,9 +82,10 @@ def main(names: list[str]) -> None:
         if name in RACES:
             speedups[name] = run_race(name, limits)
             continue
-        for row in RATIOS[name](limits):
+        table = "ratios" if name in RATIOS else name
+        for row in RATIOS[name](limits) if name in RATIOS else hard_inputs.rows():
             print(*row, sep=" | ", flush=True)
-            report.update_table("ratios", [row])
+            report.update_table(table, [row])
     if not names:
         report.set_text("machine", describe(limits))
         report.draw(speedups)

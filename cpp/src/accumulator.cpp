@@ -5,7 +5,6 @@
 #include <stdexcept>
 
 #include "linalg/threads.hpp"
-#include "storage/container.hpp"
 #include "storage/files.hpp"
 #include "storage/stream_file.hpp"
 #include "stream/stream.hpp"

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <iomanip>
+#include <utility>
 #include <vector>
 
 namespace eigenpca::test {
@@ -16,12 +17,16 @@ struct Test {
   void (*body)();
 };
 
-// These are not std::exceptions, so that no CHECK_THROWS takes them for the library's.
-struct Failed {
-  std::string message;
+// Of no kind that the library throws, so that CHECK_THROWS lets them through.
+struct Ending : std::exception {
+  explicit Ending(std::string reason) : reason(std::move(reason)) {}
+  std::string reason;
 };
-struct Skipped {
-  const char* reason;
+struct Failed : Ending {
+  using Ending::Ending;
+};
+struct Skipped : Ending {
+  using Ending::Ending;
 };
 
 std::vector<Test>& tests() {
@@ -52,10 +57,10 @@ bool passes(const Test& test) {
     std::printf("ok      %s (%.2f s)\n", test.name, time.count());
     return true;
   } catch (const Skipped& skipped) {
-    std::printf("skipped %s: %s\n", test.name, skipped.reason);
+    std::printf("skipped %s: %s\n", test.name, skipped.reason.c_str());
     return true;
   } catch (const Failed& failed) {
-    problem = failed.message;
+    problem = failed.reason;
   } catch (const std::exception& error) {
     problem = std::string("unexpected exception: ") + error.what();
   }

@@ -1,5 +1,6 @@
 // What is allocated, and what happens when an allocation fails.
 #include <new>
+#include <utility>
 
 #include "allocations.hpp"
 #include "data.hpp"
@@ -74,21 +75,53 @@ TEST(a_stream_that_runs_out_of_memory_stays_as_it_was) {
   }
 }
 
+// Eigen frees a matrix twice if resizing it fails, so the row counts here leave a short last block.
+void check_survives_shortage(const std::function<Table()>& compute) {
+  const Table expected = compute();
+  bool reached = true;
+  for (long spared = 0; reached; ++spared) {
+    const Case of("allocation", spared);
+    Table found;
+    try {
+      reached = run_short_of_memory(spared, [&] { found = compute(); });
+    } catch (const std::bad_alloc&) {
+      continue;
+    }
+    CHECK(spared > 0 && found == expected);
+  }
+}
+
 TEST(a_fit_that_runs_out_of_memory_throws_bad_alloc) {
-  for (const Solver solver : kSolvers) {
-    const Table X = planted(24, 16, falling(8, solver == Solver::krylov ? 0.1 : 1e-8));
-    const Options options = keeping(8, solver);
-    const std::string expected = fit(X, options).to_bytes();
-    bool reached = true;
-    for (long spared = 0; reached; ++spared) {
-      const Case of(solver, "allocation", spared);
-      std::optional<Model> model;
-      try {
-        reached = run_short_of_memory(spared, [&] { model = fit(X, options); });
-      } catch (const std::bad_alloc&) {
-        continue;
-      }
-      CHECK(spared > 0 && model && model->to_bytes() == expected);
+  for (const auto& [n, d] : {std::pair{530, 14}, {14, 530}}) {
+    const Compressed X(planted(n, d, falling(8, 1e-8)));
+    for (const Solver solver : {Solver::automatic, Solver::krylov, Solver::svd}) {
+      const Case of(n, "x", d, solver);
+      Options options = keeping(solver == Solver::krylov ? 2 : 8, solver);
+      options.threads = 1;
+      options.weights = whole_weights(n);
+      check_survives_shortage([&]() -> Table { return fit(X.values(), options).components(); });
+      check_survives_shortage([&]() -> Table { return fit(X.view(), options).components(); });
+    }
+  }
+}
+
+TEST(a_model_that_runs_out_of_memory_throws_bad_alloc) {
+  const Compressed sparse(mostly_zeros(1103, 50, 0.1));
+  const Model model = fit(sparse.values(), keeping(3));
+  for (const Input& X : {Input(sparse.values()), Input(sparse.view())}) {
+    const Case of(X.sparse() != nullptr ? "sparse" : "dense");
+    check_survives_shortage([&] {
+      Table Z(X.rows(), 3);
+      model.project(X, Z, 1);
+      return model.recover(Z, 1);
+    });
+    for (const Statistic statistic :
+         {Statistic::cos2, Statistic::q_residual, Statistic::t2_contributions}) {
+      check_survives_shortage([&] {
+        Table out(X.rows(), model.width_of(statistic));
+        model.measure(statistic, X, out, 1);
+        return out;
+      });
     }
   }
 }

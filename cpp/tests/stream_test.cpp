@@ -129,6 +129,14 @@ TEST(merging_with_itself_counts_each_row_twice_and_copies_stay_apart) {
   check_contract(total.fit(), Reference(X));
 }
 
+TEST(a_stream_stops_growing_while_it_can_still_be_saved) {
+  Accumulator total;
+  total.update(measurements(1024, 2));
+  while (total.n_samples() < Index{1} << 60) total.merge(total);
+  CHECK_THROWS(std::invalid_argument, "out of range", total.update(measurements(1, 2)));
+  CHECK(Accumulator::from_bytes(total.to_bytes()).n_samples() == Index{1} << 60);
+}
+
 TEST(max_components_bounds_what_can_be_asked_for) {
   const Values spectrum = falling(4, 0.2);
   const Table X = planted(2500, 12, spectrum);

@@ -19,7 +19,4 @@ OuterProducts outer_products(const Oriented& matrix, Team& team);
 // For rows that ByteReader can read: exactly Y'Y and Y's sums, with Y the bytes made signed.
 OuterProducts byte_outer_products(const Oriented& matrix, Team& team);
 
-// For sparse rows and a frame that shifts only its far columns, from the stored entries alone.
-Matrix sparse_outer_products(const Rows& rows, const Frame& frame, Team& team);
-
 }  // namespace eigenpca

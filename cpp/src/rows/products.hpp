@@ -1,8 +1,6 @@
 // Passes that multiply M by a set of vectors, held one a row.
 #pragma once
 
-#include <Eigen/Core>
-
 #include "rows/frame.hpp"
 
 namespace eigenpca {
@@ -14,9 +12,5 @@ Matrix normal_product(const Oriented& matrix, const ConstMatrixRef& vectors, Tea
 // U A for U of k x n: k combinations of the rows.
 Matrix combine_rows(const Rows& rows, const Frame& frame, const ConstMatrixRef& coefficients,
                     Team& team);
-
-// The triangle R of a QR factorisation of M V', or of M itself without V: R'R = V M'M V', but
-// nothing is squared on the way.
-Eigen::MatrixXd triangular_factor(const Oriented& matrix, const Matrix* vectors, Team& team);
 
 }  // namespace eigenpca

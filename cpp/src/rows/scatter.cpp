@@ -5,6 +5,7 @@
 
 #include "rows/outer_products.hpp"
 #include "rows/reader.hpp"
+#include "rows/sparse_products.hpp"
 
 namespace eigenpca {
 namespace {

@@ -166,4 +166,30 @@ Matrix sparse_combine_rows(const Rows& rows, const Frame& frame, const ConstMatr
   return result;
 }
 
+// Every thread reads all rows and adds to its own rows of the one matrix.
+Matrix sparse_outer_products(const Rows& rows, const Frame& frame, Team& team) {
+  Matrix lower = zeros(rows.cols(), rows.cols());
+  const int parts = team.parts(50 * rows.cells() * rows.cells() / rows.count());
+  team.begin_pass(rows.count(), rows.count() * parts);
+  team.for_each(parts, parts, [&](Index part, int) {
+    SparseReader<double> reader(rows, frame);
+    std::vector<double> a;
+    reader.for_each_block({0, rows.count()}, team, [&](Span, const auto& block) {
+      for (Index row = 0; row < block.rows; ++row) {
+        const Index first = block.starts[row] - block.starts[0];
+        const std::int32_t* columns = block.columns + first;
+        a.resize(block.starts[row + 1] - block.starts[row]);
+        for (std::size_t i = 0; i < a.size(); ++i) {
+          a[i] = block.values[first + i] * (reader.root_weights()[row] * frame.factor[columns[i]]);
+          if (columns[i] % parts != part) continue;
+          double* totals = lower.row(columns[i]).data();
+          const double own = a[i];
+          for (std::size_t j = 0; j <= i; ++j) totals[columns[j]] += own * a[j];
+        }
+      }
+    });
+  });
+  return lower;
+}
+
 }  // namespace eigenpca

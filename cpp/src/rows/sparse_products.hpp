@@ -1,4 +1,4 @@
-// The products of products.hpp from the stored entries alone. With B and the offset o as
+// Products with sparse rows from the stored entries alone. With B and the offset o as
 // SparseReader gives them, F the factors and r the root weights:
 //   A Q' = diag(r) (B F Q' - 1 o' F Q'),      A'Y = F (B' diag(r) Y - o r'Y).
 #pragma once
@@ -13,5 +13,8 @@ Matrix sparse_normal_product(const Oriented& matrix, const ConstMatrixRef& vecto
 
 Matrix sparse_combine_rows(const Rows& rows, const Frame& frame, const ConstMatrixRef& coefficients,
                            Team& team);
+
+// The lower triangle of A'A, for a frame that shifts only its far columns.
+Matrix sparse_outer_products(const Rows& rows, const Frame& frame, Team& team);
 
 }  // namespace eigenpca

@@ -1,53 +1,11 @@
 // The covariance and Gram solvers: the eigenpairs of M'M, with M = A or M = A'.
 #include <algorithm>
-#include <vector>
 
-#include "linalg/packed.hpp"
 #include "solvers/solvers.hpp"
+#include "solvers/varying_columns.hpp"
 
 namespace eigenpca {
 namespace {
-
-// Sets aside the columns of M that are 0, such as constant features: each is an exact eigenvector.
-class VaryingColumns {
- public:
-  // Shrinks the matrix to the others, of which at least one stays.
-  explicit VaryingColumns(Matrix& lower) : width_(lower.rows()) {
-    if ((lower.diagonal().array() > 0).all()) return;
-    for (Index j = 0; j < width_; ++j) (lower(j, j) > 0 ? varying_ : constant_).push_back(j);
-    if (varying_.empty()) {
-      varying_.push_back(0);
-      constant_.erase(constant_.begin());
-    }
-    const auto size = static_cast<Index>(varying_.size());
-    Matrix smaller = zeros(size, size);
-    for (Index i = 0; i < size; ++i) {
-      for (Index j = 0; j <= i; ++j) smaller(i, j) = lower(varying_[i], varying_[j]);
-    }
-    lower = std::move(smaller);
-  }
-
-  // The vectors at full width.
-  Matrix restore(Matrix vectors) const {
-    if (varying_.empty()) return vectors;
-    Matrix full = zeros(vectors.rows(), width_);
-    for (Index i = 0; i < vectors.rows(); ++i) full.row(i)(varying_) = vectors.row(i);
-    return full;
-  }
-
-  // The first `count` of the restored vectors followed by those set aside.
-  Matrix complete(Matrix vectors, Index count) const {
-    const Index given = vectors.rows();
-    vectors.conservativeResize(count, Eigen::NoChange);
-    for (Index i = given; i < count; ++i) vectors.row(i).setUnit(constant_[i - given]);
-    return vectors;
-  }
-
- private:
-  Index width_;
-  std::vector<Index> varying_;  // empty if all are
-  std::vector<Index> constant_;
-};
 
 std::optional<Scatter> form(Problem& problem, bool transposed, Precision precision) {
   if (transposed) problem.measure();
@@ -61,41 +19,6 @@ std::optional<Scatter> form(Problem& problem, bool transposed, Precision precisi
     scatter.rescale((scatter.squares().array() > 0).select(further, 1));
   }
   return scatter;
-}
-
-double longest_row(const Matrix& lower) {
-  Vector squares = lower.diagonal().cwiseAbs2();
-  for (Index i = 1; i < lower.rows(); ++i) {
-    squares[i] += lower.row(i).head(i).squaredNorm();
-    squares.head(i) += lower.row(i).head(i).cwiseAbs2();
-  }
-  return std::sqrt(squares.maxCoeff());
-}
-
-// A float32 copy is taken of F S F, with random factors F. Its rounding is then a random matrix,
-// whose norm is within a roundoff of S's longest row. `lower` is put back afterwards.
-template <class T>
-Ritz lanczos_on(Matrix& lower, double error, const Problem& problem, double budget) {
-  constexpr bool in_float = std::is_same_v<T, float>;
-  Vector undo = Vector::Ones(lower.rows());
-  if constexpr (in_float) {
-    const Vector factors = random_factors(lower.rows(), 1);
-    scale_symmetric(lower, factors);
-    undo = factors.cwiseInverse();
-  }
-  const Packed<T> packed = pack_symmetric<T>(lower, problem.team);
-  if constexpr (in_float) scale_symmetric(lower, undo);
-  const auto times = [&](const Matrix& block) {
-    Matrix result = Matrix::Zero(block.rows(), block.cols());
-    const auto left = Packed<T>::of(block * undo.asDiagonal());
-    run(product(left.at(), packed.at(), block.cols(), result), problem.team);
-    result *= undo.asDiagonal();
-    return result;
-  };
-  const Goal goal = goal_for(problem.request, problem.trace(), budget);
-  const Precision precision = in_float ? Precision::float32 : Precision::float64;
-  return lanczos({cost::on_matrix(lower.rows(), precision, goal.expected_count), times, error},
-                 goal, problem.team);
 }
 
 class NormalSolver {
@@ -119,15 +42,7 @@ class NormalSolver {
     if (request_.count.value_or(1) <= size_ && (named || cheaper)) {
       const double budget = cost::eigenpairs(size_, cost::expected_count(request_));
       const double patience = named ? std::max(10 * budget, 1e10) : budget;
-      bool in_float = cost::matrix_precision(size_, request_) == Precision::float32;
-      if (in_float) {
-        const double rounding = kRoundoff<float> * longest_row(lower_);
-        in_float = cost::leaves_room_for_float(problem_, error_, rounding);
-        if (in_float) ritz = lanczos_on<float>(lower_, error_ + rounding, problem_, patience);
-      }
-      if (!in_float || ritz.ending == Ending::too_inexact) {
-        ritz = lanczos_on<double>(lower_, error_, problem_, patience);
-      }
+      ritz = lanczos_on_matrix(lower_, error_, problem_, patience);
       if (ritz.ending == Ending::too_inexact && precision_ == Precision::float32 &&
           !cost::prefers_refinement(size_ - ritz.good, size_)) {
         return std::nullopt;

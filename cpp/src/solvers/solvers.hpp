@@ -19,6 +19,9 @@ enum class Decomposition : std::uint8_t { cheapest, dense, lanczos };
 std::optional<Spectrum> solve_normal_equations(Problem& problem, bool transposed,
                                                Precision precision, Decomposition way);
 
+// Lanczos on the lower triangle of M'M, which is `error` away from the true one.
+Ritz lanczos_on_matrix(Matrix& lower, double error, const Problem& problem, double budget);
+
 // Lanczos straight on the rows.
 struct KrylovResult {
   Ending ending = Ending::too_slow;

@@ -4,6 +4,7 @@
 
 #include "linalg/packed.hpp"
 #include "rows/products.hpp"
+#include "rows/triangular_factor.hpp"
 #include "solvers/solvers.hpp"
 
 namespace eigenpca {

@@ -5,8 +5,8 @@
 #include <stdexcept>
 
 #include "model/checks.hpp"
-#include "rows/products.hpp"
 #include "rows/reader.hpp"
+#include "rows/triangular_factor.hpp"
 #include "solvers/cost_model.hpp"
 #include "solvers/memory.hpp"
 
