@@ -81,6 +81,7 @@ Weights weights_of(const py::handle& weights) {
 OutputView output_of(py::array& array) {
   if (array.ndim() < 1 || array.ndim() > 2)
     throw py::value_error("out must be a matrix or a vector");
+  if (array.dtype().kind() != 'f') throw py::value_error("out must hold float32 or float64");
   const DenseView view = view_of(array);
   if (view.byte_swapped) throw py::value_error("out must be in this machine's byte order");
   if (!array.writeable()) throw py::value_error("out is read-only");

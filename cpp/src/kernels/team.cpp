@@ -8,6 +8,8 @@
 #include <thread>
 #include <vector>
 
+#include "kernels/address_space.hpp"
+
 namespace eigenpca {
 namespace {
 
@@ -17,6 +19,12 @@ constexpr double kFlopsToWake = 1e6;
 // Loops come in quick succession, so a thread spins this long before it sleeps.
 constexpr std::chrono::microseconds kSpinTime{500};
 constexpr std::chrono::milliseconds kNoticeInterval{50};
+// A thread's stack, and ample for its first allocations.
+constexpr std::size_t kBytesPerThread = std::size_t{16} << 20;
+
+// A thread's record of its exceptions is allocated on first use, and glibc ends the process if that
+// fails. So it must be there before memory runs out.
+void prepare_to_throw() { static_cast<void>(std::current_exception()); }
 
 // Unwinds a task after another has failed.
 struct Cancelled : std::exception {};
@@ -55,7 +63,7 @@ class Team::Pool {
  private:
   void grow(int workers) {
     try {
-      while (static_cast<int>(threads_.size()) + 1 < workers) {
+      while (static_cast<int>(threads_.size()) + 1 < workers && can_map(kBytesPerThread)) {
         threads_.emplace_back(&Pool::serve, this, static_cast<int>(threads_.size()) + 1,
                               round_.load());
       }
@@ -66,6 +74,7 @@ class Team::Pool {
   }
 
   void serve(int worker, Index seen) {
+    prepare_to_throw();
     while (true) {
       if (!wait_until([&] { return round_ != seen || closing_; })) continue;
       if (closing_) return;
@@ -130,6 +139,7 @@ class Team::Pool {
 
 Team::Team(int size, const Observer* observer)
     : size_(size), observer_(observer != nullptr && *observer ? observer : nullptr) {
+  prepare_to_throw();
   if (observer_ != nullptr) last_notice_ = Clock::now();
 }
 

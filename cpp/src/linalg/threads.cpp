@@ -2,8 +2,6 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <condition_variable>
@@ -14,6 +12,7 @@
 #include <string>
 #include <thread>
 
+#include "kernels/address_space.hpp"
 #include "linalg/lapack_routines.hpp"
 
 namespace eigenpca {
@@ -39,15 +38,8 @@ int configured_count() {
 void configure_count(int /*count*/) {}
 #endif
 
-// OpenBLAS ends the process if it cannot map a buffer or a stack for each thread that works in it.
-// Under a limit on address space, that room is therefore tried for beforehand.
-bool has_room_for(int threads) {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return true;
-  const std::size_t bytes = threads * (std::size_t{48} << 20);
-  void* room = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  return room != MAP_FAILED && munmap(room, bytes) == 0;
-}
+// OpenBLAS maps a buffer and a stack for each thread that works in it, and exits if it cannot.
+constexpr std::size_t kBytesPerLapackThread = std::size_t{48} << 20;
 
 struct Gate {
   std::mutex mutex;
@@ -56,6 +48,7 @@ struct Gate {
   int waiting = 0;     // for the gate to empty; they keep further holders out
   int count = 0;       // in force while there are holders
   int configured = 0;  // what the last holder puts back
+  std::thread::id exiting;  // once set, only this thread may enter
 
   void wait_until_empty(std::unique_lock<std::mutex>& lock) {
     ++waiting;
@@ -75,6 +68,16 @@ Gate* const gate = []() noexcept {
       [] { gate->mutex.unlock(); }, [] { new (gate) Gate; });
   return new Gate;  // NOLINT(bugprone-unhandled-exception-at-new)
 }();
+
+// OpenBLAS hangs or crashes if the process's exit shuts it down during a call. So the exit waits for
+// the calls under way, and other threads that come later wait for the end.
+const struct Closer {
+  ~Closer() {
+    std::unique_lock lock(gate->mutex);
+    gate->exiting = std::this_thread::get_id();
+    gate->wait_until_empty(lock);
+  }
+} closer;
 
 }  // namespace
 
@@ -96,15 +99,18 @@ int thread_count(int requested) {
 LapackTurn::LapackTurn(int threads) {
   const int count = threads > 1 ? std::min(threads, usable_cores()) : 1;
   std::unique_lock lock(gate->mutex);
-  const auto can_join = [&] { return count == 1 && gate->count == 1 && gate->waiting == 0; };
-  if (count == 1) {
-    gate->emptied.wait(lock, [&] { return gate->holders == 0 || can_join(); });
-  } else {
-    gate->wait_until_empty(lock);
-  }
+  const auto may_enter = [&] {
+    if (gate->exiting != std::thread::id() && gate->exiting != std::this_thread::get_id()) return false;
+    return gate->holders == 0 || (count == 1 && gate->count == 1 && gate->waiting == 0);
+  };
+  gate->waiting += count > 1 ? 1 : 0;
+  gate->emptied.wait(lock, may_enter);
+  gate->waiting -= count > 1 ? 1 : 0;
   // After a fork, the first call starts all of OpenBLAS's threads again.
   const int configured = gate->holders > 0 ? gate->configured : configured_count();
-  if (!has_room_for(gate->holders + std::max(count, configured))) throw std::bad_alloc();
+  if (!can_map((gate->holders + std::max(count, configured)) * kBytesPerLapackThread)) {
+ throw std::bad_alloc();
+}
   if (gate->holders++ > 0) return;
   gate->count = count;
   gate->configured = configured;

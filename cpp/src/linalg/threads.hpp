@@ -11,7 +11,7 @@ void check_threads(int requested);
 
 // Held around every LAPACK call. OpenBLAS has one thread count for the whole process, so calls on
 // one thread run side by side, threaded calls take turns, and the count is put back afterwards.
-// A fork waits until no turn is held.
+// A fork, and the process's exit, wait until no turn is held.
 class LapackTurn {
  public:
   explicit LapackTurn(int threads);

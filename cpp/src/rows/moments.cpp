@@ -124,7 +124,7 @@ Moments moments_from(const Rows& rows, const Frame& frame, const ColumnTotals& t
   for (Index j = 0; j < rows.cols(); ++j) {
     if (moments.norms[j] == 0) continue;
     moments.norms[j] = std::sqrt(moments.norms[j]) / frame.factor[j];
-    if (!std::isnormal(moments.norms[j])) refuse_range();
+    if (moments.norms[j] == 0 || !std::isfinite(moments.norms[j])) refuse_range();
   }
   return moments;
 }

@@ -17,6 +17,8 @@ Standard standardise(const Moments& moments, bool scale, double divisor) {
   } else if (norms.maxCoeff() > 0) {
     standard.unit = std::ldexp(1.0, std::ilogb(norms.maxCoeff()));
     standard.frame.factor.setConstant(1 / standard.unit);
+    // Such variances would be refused in the end, and meanwhile factor * root weight may overflow.
+    if (standard.unit / std::sqrt(divisor) < 1e-200) refuse_range();
   }
   if (!standard.frame.factor.allFinite()) refuse_range();
   standard.squares = (norms * standard.frame.factor.array()).square();

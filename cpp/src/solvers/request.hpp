@@ -33,7 +33,8 @@ struct Request {
   Index count_among(const Vector& values, double trace, double margin = 0) const {
     if (count) return *count <= values.size() ? *count : 0;
     // Rounding the input moves a share by the first term, and adding up the values by the second.
-    const double slack = 4 * epsilon * share * (1 - share) + 1e-13;
+    // The first never exceeds float32's, which keeps it within the contract's tolerance.
+    const double slack = 4 * std::min(epsilon, 2 * kRoundoff<float>) * share * (1 - share) + 1e-13;
     double missing = (share - slack + margin) * trace;
     for (Index i = 0; i < values.size(); ++i) {
       missing -= values[i];
