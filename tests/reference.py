@@ -111,7 +111,7 @@ def standardised(X, model):
 
 
 def leading_entries(components):
-    """Of each component, the first entry within 0.1% of the largest magnitude."""
+    """The entries that decide the signs: the largest, or the leftmost that nearly ties with it."""
     sizes = np.abs(components)
     first = np.argmax(sizes >= 0.999 * sizes.max(axis=1, keepdims=True), axis=1)
     return components[np.arange(len(components)), first]

@@ -3,11 +3,10 @@
 import re
 from pathlib import Path
 
+import eigenpca
 import numpy as np
 import pytest
 from matplotlib import pyplot
-
-import eigenpca
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -37,7 +37,7 @@ void check_covariance(const Eigen::MatrixXd& C, const Reference& reference) {
   CHECK(C == C.transpose());
 }
 
-// Threads keep totals of their own up to 384 columns, and share one matrix beyond that.
+// Beyond 384 columns, threads with few rows each share one matrix of totals.
 TEST(the_scatter_is_right_on_both_sides_of_every_edge) {
   for (const auto& [n, d] :
        {Shape{5, 1}, {255, 23}, {1030, 47}, {1027, 97}, {259, 384}, {1283, 385}, {258, 581}}) {

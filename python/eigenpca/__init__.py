@@ -1,4 +1,4 @@
-"""Principal component analysis that is right by default and runs at the speed of the processor.
+"""Fast principal component analysis with a stated accuracy.
 
 `eigenpca.plot` and `eigenpca.sklearn` are imported apart, and need the extras of those names.
 """

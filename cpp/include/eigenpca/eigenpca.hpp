@@ -6,9 +6,8 @@
 //   const auto Z = model.project(X);
 //   const auto X_approx = model.recover(Z);
 //
-// Let A be X centred, scaled and weighted in exact arithmetic, with singular values s1 >= s2 >= ...
-// Each singular value comes back within rtol * s_i + 1e-13 * s1, where rtol is 1e-5 for float input
-// and 1e-9 for all else. A fit that cannot keep this by a fast route takes a slower one.
+// The i-th singular value is off by at most rtol * s_i + 1e-13 * s1, with rtol 1e-5 for float input
+// and 1e-9 otherwise. A fit measures its own error, and moves to surer methods until that holds.
 #pragma once
 
 #include "eigenpca/accumulator.hpp"

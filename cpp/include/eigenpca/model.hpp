@@ -56,7 +56,7 @@ class EIGENPCA_API Model {
   const std::vector<std::string>& feature_names() const;
   const Report& report() const;
 
-  // Orthonormal rows. In each, the first entry within 0.1% of the largest magnitude is positive.
+  // Orthonormal rows. A row's largest entry is positive; of near ties (0.1%), the leftmost.
   MatrixMap components() const { return {array(Array::components), n_components(), n_features()}; }
   VectorMap singular_values() const { return per_component(Array::singular_values); }
   VectorMap explained_variance() const { return per_component(Array::variance); }

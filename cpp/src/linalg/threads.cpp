@@ -45,9 +45,9 @@ struct Gate {
   std::mutex mutex;
   std::condition_variable emptied;
   int holders = 0;
-  int waiting = 0;     // for the gate to empty; they keep further holders out
-  int count = 0;       // in force while there are holders
-  int configured = 0;  // what the last holder puts back
+  int waiting = 0;          // for the gate to empty; they keep further holders out
+  int count = 0;            // in force while there are holders
+  int configured = 0;       // what the last holder puts back
   std::thread::id exiting;  // once set, only this thread may enter
 
   void wait_until_empty(std::unique_lock<std::mutex>& lock) {
@@ -69,15 +69,15 @@ Gate* const gate = []() noexcept {
   return new Gate;  // NOLINT(bugprone-unhandled-exception-at-new)
 }();
 
-// OpenBLAS hangs or crashes if the process's exit shuts it down during a call. So the exit waits for
-// the calls under way, and other threads that come later wait for the end.
-const struct Closer {
-  ~Closer() {
+// OpenBLAS hangs or crashes if the process's exit shuts it down during a call. So the exit waits
+// for the calls under way, and other threads that come later wait for the end.
+const struct ExitGuard {
+  ~ExitGuard() {
     std::unique_lock lock(gate->mutex);
     gate->exiting = std::this_thread::get_id();
     gate->wait_until_empty(lock);
   }
-} closer;
+} exit_guard;
 
 }  // namespace
 
@@ -100,7 +100,8 @@ LapackTurn::LapackTurn(int threads) {
   const int count = threads > 1 ? std::min(threads, usable_cores()) : 1;
   std::unique_lock lock(gate->mutex);
   const auto may_enter = [&] {
-    if (gate->exiting != std::thread::id() && gate->exiting != std::this_thread::get_id()) return false;
+    if (gate->exiting != std::thread::id() && gate->exiting != std::this_thread::get_id())
+      return false;
     return gate->holders == 0 || (count == 1 && gate->count == 1 && gate->waiting == 0);
   };
   gate->waiting += count > 1 ? 1 : 0;
@@ -109,8 +110,8 @@ LapackTurn::LapackTurn(int threads) {
   // After a fork, the first call starts all of OpenBLAS's threads again.
   const int configured = gate->holders > 0 ? gate->configured : configured_count();
   if (!can_map((gate->holders + std::max(count, configured)) * kBytesPerLapackThread)) {
- throw std::bad_alloc();
-}
+    throw std::bad_alloc();
+  }
   if (gate->holders++ > 0) return;
   gate->count = count;
   gate->configured = configured;

@@ -12,8 +12,10 @@ namespace {
 
 // The depth of a packed block, in cells.
 constexpr Index kBlockDepth = 256;
-// Up to this width each thread adds to totals of its own; beyond it they share one matrix.
-constexpr Index kWidestPrivate = 384;
+// Threads add to totals of their own if those take no more than this together, and each has this
+// many rows a column to repay them. Sharing one matrix costs 15% where cores share no cache.
+constexpr double kPrivateBytes = 24e6;
+constexpr double kPrivateRowsPerColumn = 2;
 // Totals wider than this leave the cache, so each visit to them adds several blocks.
 constexpr Index kWidestCached = 1536;
 // Threads that share the totals take squares of this side in turn.
@@ -175,9 +177,11 @@ OuterProducts add_all(const Oriented& matrix, Team& team) {
   const auto width = static_cast<double>(matrix.width());
   const int workers = team.parts(matrix.length() * (width + 32) * (width + 8));
   team.begin_pass(matrix.rows.count(), matrix.length());
-  const bool is_small = width <= kWidestPrivate && 8 * width * width * workers <= kSharedBlockBytes;
-  return is_small ? add_privately<Source>(matrix, workers, team)
-                  : add_together<Source>(matrix, workers, team);
+  const bool are_private =
+      8 * width * width * workers <= kPrivateBytes &&
+      (width <= 2 * kSquare || matrix.length() >= kPrivateRowsPerColumn * width * workers);
+  return are_private ? add_privately<Source>(matrix, workers, team)
+                     : add_together<Source>(matrix, workers, team);
 }
 
 }  // namespace

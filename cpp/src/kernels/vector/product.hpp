@@ -21,6 +21,8 @@ constexpr Index kChunkDepth = 64;
 // scatter that costs 2% and cuts the rounding error to under a third.
 template <bool transposed>
 constexpr Index kChunksPerSum = transposed ? 1 : 4;
+// Fewer independent sums than this would wait on each other, so odd steps get sums of their own.
+constexpr int kLeastSums = 8;
 // Right panels that stay in the second-level cache while every left tile passes them.
 constexpr Index kCachedBytes = Index{256} * 1024;
 
@@ -64,7 +66,8 @@ template <class T, int vectors, Index across, Index along>
 EIGENPCA_INLINE void advance(Tile<T, vectors>& tile, const T* left, const T* right, Index steps,
                              Prefetcher::Stretch ahead) {
   using S = Simd<T>;
-  for (const T* end = right + steps * kWidth<T>; right != end; right += kWidth<T>, left += along) {
+  const T* const end = right + steps * kWidth<T>;
+  const auto step = [&](Tile<T, vectors>& sums) __attribute__((always_inline)) {
     __builtin_prefetch(ahead.first, 0, 2);
     ahead.first += ahead.step;
     Vector<T> line[vectors];
@@ -77,9 +80,22 @@ EIGENPCA_INLINE void advance(Tile<T, vectors>& tile, const T* left, const T* rig
     for (int i = 0; i < kTileRows; ++i) {
       const Vector<T> x = S::broadcast(left[i * across]);
       EIGENPCA_UNROLL
-      for (int v = 0; v < vectors; ++v) tile[i][v] = S::multiply_add(x, line[v], tile[i][v]);
+      for (int v = 0; v < vectors; ++v) sums[i][v] = S::multiply_add(x, line[v], sums[i][v]);
     }
+    right += kWidth<T>;
+    left += along;
+  };
+  if constexpr (kTileRows * vectors < kLeastSums) {
+    Vector<T> odd[kTileRows][vectors] = {};
+    for (; steps >= 2; steps -= 2) {
+      step(tile);
+      step(odd);
+    }
+    EIGENPCA_UNROLL
+    for (int i = 0; i < kTileRows * vectors; ++i)
+      tile[i / vectors][i % vectors] += odd[i / vectors][i % vectors];
   }
+  while (right != end) step(tile);
 }
 
 // Moves the tile from its registers to `cells`, or adds it to them.
