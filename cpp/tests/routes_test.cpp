@@ -1,5 +1,4 @@
-// Matrices that are just large or hard enough to reach each tuned route and each rung of the
-// ladder.
+// Matrices just large or hard enough to reach each tuned route and each rung of the ladder.
 #include <cmath>
 #include <utility>
 

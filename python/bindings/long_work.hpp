@@ -16,8 +16,7 @@ namespace py = pybind11;
 
 class LongWork {
  public:
-  // `callback` is None or takes (done, total). Work on so few cells ends before anyone waits for
-  // it.
+  // `callback` is None or takes (done, total). Work on few cells is too brief to interrupt.
   LongWork(py::object callback, double cells)
       : callback_(std::move(callback)), observed_(!callback_.is_none() || cells > 1e4) {}
 

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import dask
 import dask.array
 import numpy as np
-from dask.base import get_scheduler
+from dask.base import compute, get_scheduler
 from dask.callbacks import Callback as LocalCallback
 from dask.delayed import delayed
 from dask.sizeof import sizeof
@@ -106,11 +105,13 @@ def _joined(chunks: Sequence[Any]) -> Any:
     return np.hstack([_arrays.numbers("X", chunk) for chunk in chunks])
 
 
-@sizeof.register(Accumulator)
 def _bytes_held(total: Accumulator) -> int:
     """Lets a worker count its accumulators against its memory, and spill them."""
     d = total.n_features or 0
     return 8 * d * min(total.n_samples, 2 * d)
+
+
+sizeof.register(Accumulator, _bytes_held)
 
 
 def _add_group(
@@ -168,4 +169,4 @@ def _compute_reporting(root: Any, leaves: list[Any], X: Any, report: Callback) -
             client.cancel([result, *futures])
     keys = {size.key for size in sizes}
     with LocalCallback(posttask=lambda key, rows, *_: count(rows) if key in keys else None):
-        return dask.compute(root, *sizes)[0]
+        return compute(root, *sizes)[0]

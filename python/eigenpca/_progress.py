@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,9 @@ Callback = Callable[[int, Any], object]
 def reporting(progress: bool | Callback | None, unit: str = " rows") -> Iterator[Callback | None]:
     if callable(progress):
         yield progress
-    elif progress is True or progress is np.True_:
+    elif not isinstance(progress, (bool, np.bool_, NoneType)):
+        raise TypeError(f"progress must be True, False or a function, not {progress!r}")
+    elif progress:
         with extra("progress"):
             from tqdm.auto import tqdm
 
@@ -27,7 +30,5 @@ def reporting(progress: bool | Callback | None, unit: str = " rows") -> Iterator
                 bar.update(done - bar.n)
 
             yield advance
-    elif progress is None or progress is False or progress is np.False_:
-        yield None
     else:
-        raise TypeError(f"progress must be True, False or a function, not {progress!r}")
+        yield None

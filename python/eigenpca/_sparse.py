@@ -14,7 +14,7 @@ Compressed = tuple[NDArray[Any], NDArray[Any], NDArray[Any], int]
 def compressed_rows(name: str, given: Any) -> Compressed:
     rows = as_csr(name, given)
     values, columns, starts = (
-        np.require(part, requirements="CA") for part in (rows.data, rows.indices, rows.indptr)
+        np.require(part, requirements=("C", "A")) for part in (rows.data, rows.indices, rows.indptr)
     )
     return values, columns, starts, rows.shape[1]
 

@@ -27,8 +27,7 @@ class EIGENPCA_API Accumulator {
   Accumulator& operator=(const Accumulator& other);
   ~Accumulator();
 
-  // Any number of rows, of any type, dense or sparse. Names, if given, must agree with earlier
-  // ones.
+  // Any number of rows, of any type, dense or sparse. Any names must agree with earlier ones.
   void update(const Input& batch, const Weights& weights = {}, const Progress& progress = {},
               const std::vector<std::string>& feature_names = {});
 

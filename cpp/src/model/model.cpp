@@ -8,8 +8,7 @@
 namespace eigenpca {
 namespace {
 
-// Products of two numbers within this of 1 lose nothing to float32's range that a result would
-// show.
+// Products of two numbers within this of 1 lose nothing that matters to float32's range.
 constexpr double kFloatReach = 1e30;
 constexpr Index kLargestFloatCopy = Index{1} << 19;
 

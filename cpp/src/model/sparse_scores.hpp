@@ -19,8 +19,7 @@ struct Scored {
 // The row centred and scaled, with its zeros filled in.
 Vector standardised_row(const ModelState& model, const Input& input, Index row);
 
-// Calls action(part, block) for every block, on up to team.size() threads. Each part is one
-// thread's.
+// Calls action(part, block) for every block, on up to team.size() threads, a part each.
 void score_sparse_rows(const ModelState& model, const Rows& rows, Team& team,
                        const std::function<void(Index, Scored&)>& action);
 

@@ -15,8 +15,7 @@ struct ColumnTotals {
   Vector peaks;    // the largest |M|, which tells a constant column from one that underflows
 };
 
-// The totals of A, by a pass that does nothing else. For sparse rows, only far columns have a
-// shift.
+// The totals of A, by a pass that does nothing else. Sparse rows are shifted in far columns only.
 ColumnTotals column_totals(const Rows& rows, const Frame& frame, Team& team);
 
 // Adds up blocks with an error that does not grow with their number. Threads may share one if they

@@ -29,8 +29,7 @@ constexpr double kExtraSteps = 10;
 constexpr double kFlatSteps = 35;  // more, on pure noise
 // Orthonormalising a block, per cell and vector in it.
 constexpr double kBlockQr = 30;
-// Lanczos is tried only if it promises this share of the other route's cost: it may have to give
-// up.
+// Lanczos may have to give up, so it is tried only if it promises this share of the other cost.
 constexpr double kLanczosMustSave = 0.8;
 // For a share of the variance it starts out for this many components, and must promise more.
 constexpr Index kFirstCountForShare = 16;

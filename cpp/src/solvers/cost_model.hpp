@@ -43,8 +43,7 @@ bool repays_float(const Rows& rows, Index width);
 Precision first_precision(const Problem& problem, bool transposed);
 // That of the copy of a formed matrix that Lanczos multiplies with.
 Precision matrix_precision(Index size, const Request& request);
-// Whether that is likely to be exact enough, for a matrix with this error and this further
-// rounding.
+// Whether that is likely to be exact enough, given the matrix's error and the copy's rounding.
 bool leaves_room_for_float(const Problem& problem, double error, double rounding);
 bool prefers_lanczos_on_rows(const Problem& problem, Precision precision);
 bool prefers_lanczos_on_matrix(const Matrix& lower, const Request& request);

@@ -32,13 +32,18 @@ void require_room_for_lanczos(const Problem& problem) {
               "ask for fewer with n_components");
 }
 
-std::optional<Spectrum> try_rows(Problem& problem, Precision precision, double patience,
+// Raises `precision` if float32 proves too coarse, since it would be for the next rung too.
+std::optional<Spectrum> try_rows(Problem& problem, Precision& precision, double patience,
                                  bool must_succeed) {
-  const double budget = must_succeed ? std::numeric_limits<double>::infinity()
-                                     : patience * cost::normal_equations(problem, precision);
-  KrylovResult result = solve_krylov(problem, precision, budget);
+  const auto attempt = [&] {
+    return solve_krylov(problem, precision,
+                        must_succeed ? std::numeric_limits<double>::infinity()
+                                     : patience * cost::normal_equations(problem, precision));
+  };
+  KrylovResult result = attempt();
   if (result.ending == Ending::too_inexact && precision == Precision::float32) {
-    result = solve_krylov(problem, Precision::float64, budget);
+    precision = Precision::float64;
+    result = attempt();
   }
   if (result.ending == Ending::converged) return std::move(result.spectrum);
   if (must_succeed || (result.ending == Ending::too_inexact && cost::prefers_deflation(problem))) {
@@ -58,7 +63,7 @@ bool uses_gram(const Problem& problem, Solver first) {
 
 Spectrum solve(Problem& problem, Solver first) {
   const bool transposed = uses_gram(problem, first);
-  const Precision precision = cost::first_precision(problem, transposed);
+  Precision precision = cost::first_precision(problem, transposed);
   const bool dense_fits = fits_in_memory(dense_bytes(problem));
   if (!dense_fits) require_room_for_lanczos(problem);
   if (dense_fits && first == Solver::svd) return solve_svd(problem);

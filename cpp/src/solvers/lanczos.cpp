@@ -16,7 +16,7 @@ constexpr double kErrorShare = 0.8;
 constexpr double kOwnError = 16;
 // Convergence speeds up as pairs are found, so it beats Chebyshev's bound by about this factor.
 constexpr double kSuperlinear = 1.8;
-// A forecast is less sure than the other route's cost, so it must be within this share of that.
+// Until a pair has converged the forecast is unsure, and must be within this share of the budget.
 constexpr double kSureGain = 0.7;
 // LAPACK's threads would spin on into the next steps, which only a long look repays.
 constexpr Index kLargestSerialLook = 900;
@@ -77,7 +77,8 @@ class Run {
       const double look_cost = cost::eigenpairs(size(), look_.count);
       last_look_ = steps;
       spent += look_cost;
-      if (spent > goal_.budget || ahead * step_cost + look_cost > kSureGain * goal_.budget) break;
+      const double worth_going_on = (look_.good > 0 ? 1 : kSureGain) * goal_.budget;
+      if (spent > goal_.budget || ahead * step_cost + look_cost > worth_going_on) break;
       // Stopping short costs another look, and overshooting costs steps.
       const double worth = look_cost / step_cost;
       const double hoped = worth > 1 ? ahead + 0.5 : 0.7 * ahead;

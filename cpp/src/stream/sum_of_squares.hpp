@@ -1,8 +1,7 @@
 // S = the sum of a a' over all the rows a that were added, to an accuracy that suits any later fit.
 //
 // Rows are seen once, so the form of S is decided before each addition. The fast form is S itself.
-// Its rounding error E is tracked as a diagonal bound, -D <= E <= D, and the form is kept only
-// while
+// Its rounding error E is tracked as a diagonal bound, -D <= E <= D, and the form is kept while
 //   D <= rtol S,
 // which a Cholesky factorisation of rtol S - D certifies. That makes every eigenvalue accurate
 // relative to itself, and it stays true whatever rows are added later and however the columns are
