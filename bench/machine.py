@@ -14,6 +14,8 @@ from pathlib import Path
 import numpy as np
 
 CORES = len(os.sched_getaffinity(0))
+_PROCESSOR = Path("/proc/cpuinfo").read_text()
+EXTENSIONS = [name for name in ("avx2", "avx512f", "avx512_vnni") if name in _PROCESSOR.split()]
 
 
 class Machine:
@@ -52,8 +54,9 @@ class Machine:
 
 
 def description() -> str:
-    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return f"{CORES} cores of {found[1] if found else platform.machine()}"
+    found = re.search(r"model name\s*: (.*)", _PROCESSOR)
+    name = found[1] if found else platform.machine()
+    return f"{CORES} cores of {name} (vector extensions: {', '.join(EXTENSIONS) or 'none in use'})"
 
 
 def _rate(work: Callable[[int], float], cores: int) -> float:

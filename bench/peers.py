@@ -19,6 +19,8 @@ Calls = dict[str, Callable[[], Any]]
 OURS = "eigenpca"
 # Beyond this, nobody decomposes the whole covariance for a few components.
 LARGEST_BY_HAND = 2048
+# Beyond this many components, ARPACK takes minutes.
+MOST_BY_ARPACK = 100
 
 
 def fits(X: Any, k: int) -> Calls:
@@ -37,6 +39,9 @@ def fits(X: Any, k: int) -> Calls:
         calls["NumPy"] = partial(_numpy, X, k)
         if X.dtype == np.float32:
             calls["faiss"] = partial(_faiss, X, k)
+    elif k <= MOST_BY_ARPACK:
+        exact = sklearn.decomposition.PCA(k, svd_solver="arpack", random_state=0)
+        calls["scikit-learn's ARPACK"] = lambda: exact.fit(X).singular_values_
     return calls
 
 

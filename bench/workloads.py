@@ -10,12 +10,13 @@ import numpy as np
 import peers
 import scipy.linalg
 import scipy.sparse
+from machine import EXTENSIONS
 from numpy import float32, float64, uint8
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 BATCH_ROWS = 5000
 # How many times faster than float64 the processor multiplies each type.
-SPEED_OF = {"float64": 1, "float32": 2, "integer": 8}
+SPEED_OF = {"float64": 1, "float32": 2, "integer": 8 if "avx512_vnni" in EXTENSIONS else 2}
 
 
 @dataclass
