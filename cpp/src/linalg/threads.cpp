@@ -57,8 +57,12 @@ struct Gate {
   }
 };
 
+Gate* new_gate() noexcept;
+
 // Never destroyed: a daemon thread may still be fitting while the process exits.
-Gate* const gate = []() noexcept {
+Gate* const gate = new_gate();
+
+Gate* new_gate() noexcept {
   pthread_atfork(
       [] {
         std::unique_lock lock(gate->mutex);
@@ -67,7 +71,7 @@ Gate* const gate = []() noexcept {
       },
       [] { gate->mutex.unlock(); }, [] { new (gate) Gate; });
   return new Gate;  // NOLINT(bugprone-unhandled-exception-at-new)
-}();
+}
 
 // OpenBLAS hangs or crashes if the process's exit shuts it down during a call. So the exit waits
 // for the calls under way, and other threads that come later wait for the end.
