@@ -3,6 +3,7 @@
 import eigenpca
 import numpy as np
 import pytest
+import scipy.sparse
 from numpy.testing import assert_allclose
 from reference import SOLVERS, assert_contract, checked_fit, with_spectrum
 
@@ -119,3 +120,12 @@ def test_subnormal_cells_in_one_batch_of_a_stream(solver, n, d):
     X = noise(n, d) * 1e-300
     X[:4] *= 1e-11
     assert_contract(eigenpca.fit(iter([X[:4], X[4:]]), scale=True, solver=solver), X, scale=True)
+
+
+@pytest.mark.parametrize("route", [np.asarray, lambda X: iter([X]), scipy.sparse.csr_array])
+def test_scaling_copes_until_a_weighted_column_is_too_long(route, solver, n, d):
+    X = noise(n, d) * 1e300
+    options = {"scale": True, "weights": np.full(n, 1e6)}
+    assert_contract(eigenpca.fit(route(X), solver=solver, **options), X, **options)
+    with pytest.raises(ValueError, match="weighted length"):
+        eigenpca.fit(route(X), scale=True, solver=solver, weights=np.full(n, 1e18))

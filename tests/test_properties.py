@@ -430,6 +430,8 @@ def test_any_magnitude_is_fitted_or_truly_out_of_range(case, exponent):
     stored = truth.scale if case.scale else np.array([truth.total_variance or 1])
     is_held = stored.min() > 1e-305 and stored.max() < 1e305
     assume(is_held or stored.min() < 1e-310 or stored.max() > np.longdouble(10) ** 309)
+    # The other limit, on a column's weighted length, has a test of its own.
+    assume(not is_held or np.abs(X).max() * np.sqrt(truth.total_weight) < 1e306)
     if is_held:
         assert_contract(case.fit(X), X, **options)
     else:

@@ -141,7 +141,7 @@ ColumnTotals trusted_totals(const Rows& rows, Frame& frame, bool center, Team& t
 void refuse_range() {
   throw std::invalid_argument(
       "the variances of X are beyond float64's range (1e-308 to 1e308); change its units, or pass "
-      "scale=True");
+      "scale=True, which copes until a column's weighted length leaves that range too");
 }
 
 }  // namespace eigenpca
