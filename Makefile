@@ -35,7 +35,8 @@ lint: .venv/has-lint
 
 # Editable, and built in a folder that stays, so that only what changed is compiled again.
 install: .venv/ready
-	$(BIN)/python -m pip install --no-build-isolation --editable . \
+	@echo "Building eigenpca; the first time takes a few minutes."
+	@$(PIP) --no-build-isolation --editable . \
 	  -Cbuild-dir=build/python -Ccmake.define.EIGENPCA_TESTS=ON
 
 clean:

@@ -308,3 +308,8 @@ class TestCluster:
         assert_contract(model, X)
         np.testing.assert_allclose(model.components, expected.components, atol=1e-9)
         client.wait_for_workers(2)
+
+
+def test_a_dask_frame_is_pointed_to_its_array():
+    with pytest.raises(TypeError, match="to_dask_array"):
+        eigenpca.fit(da.from_array(X).to_dask_dataframe())

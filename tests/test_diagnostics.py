@@ -278,3 +278,20 @@ def test_q_finds_the_tennessee_eastman_fault(shared_data, stored):
     assert np.mean(model.q_residual(faulty) > model.q_limit(0.01)) >= 0.99
     assert model.q_contributions(faulty).sum(axis=0).argmax() + 1 == 51
     assert_statistics(model, faulty)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8"])
+@pytest.mark.parametrize("offset", [0, 10**6])
+@pytest.mark.parametrize(("n", "d", "k"), [(300, 4, 3), (300, 4, 4), (9000, 64, 63)])
+def test_q_limit_is_above_rounding_where_nothing_else_is_left_out(dtype, offset, n, d, k):
+    one_hot = (np.eye(d)[np.random.default_rng(0).integers(d, size=n)] + offset).astype(dtype)
+    model = eigenpca.fit(one_hot, k)
+    assert model.q_residual(one_hot).max() < model.q_limit(0.01)
+    assert k == d or model.q_residual(one_hot[0] + 1e-3 * np.eye(d)[0]) > model.q_limit(0.01)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_q_limit_passes_the_rows_that_span_a_wide_model(dtype):
+    rows = np.random.default_rng(0).standard_normal((64, 6000)).astype(dtype)
+    model = eigenpca.fit(rows)
+    assert model.q_residual(rows).max() < model.q_limit() < 1e-9 * model.total_variance

@@ -196,3 +196,16 @@ def test_scores_beyond_their_type_are_refused(n, dtype):
     model = eigenpca.fit(np.outer([1, 2, 4], np.ones(4)), 1)
     with pytest.raises(ValueError, match=f"beyond the range of {dtype.__name__}"):
         model.project(np.full((n, 4), np.finfo(dtype).max))
+
+
+def test_paths_and_pairs_are_told_apart_from_rows(tmp_path):
+    for path in ("rows.npy", tmp_path):
+        with pytest.raises(TypeError, match=r"not the text or path.*np\.load"):
+            eigenpca.fit(path)
+    with pytest.raises(TypeError, match="pass X alone"):
+        eigenpca.fit(iter([(X, X[:, 0])]))
+
+
+def test_text_in_a_later_batch_is_named_by_its_row_in_the_whole():
+    with pytest.raises(TypeError, match=rf"X\[{len(X)}, 1\] is 'two'"):
+        eigenpca.fit(iter([X, np.array([[1, "two", 3, 4]], object)]))

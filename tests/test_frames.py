@@ -276,3 +276,24 @@ def test_arrays_need_no_frame_library():
         "print(*{'narwhals', 'pandas', 'polars', 'pyarrow'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
+
+
+@pytest.mark.parametrize("convert", [lambda table: table, pl.from_arrow])
+def test_the_index_that_pandas_stored_is_no_feature(convert):
+    shuffled = pd.DataFrame(COLUMNS).sample(frac=1, random_state=0)
+    stored = convert(pa.Table.from_pandas(shuffled))
+    assert stored.shape[1] == 5
+    model = eigenpca.fit(stored)
+    assert model.feature_names == tuple(NAMES)
+    assert_contract(model, X)
+    assert_allclose(np.column_stack(model.project(stored).columns), model.project(shuffled))
+
+
+def test_a_stream_keeps_labels_that_are_not_text():
+    frame = pd.DataFrame(X)
+    sent = pickle.loads(pickle.dumps(eigenpca.Accumulator().update(frame)))
+    for model in (
+        eigenpca.fit(iter([frame[:10], frame[10:].iloc[:, ::-1]])),
+        eigenpca.Accumulator().merge(sent).fit(),
+    ):
+        pd.testing.assert_frame_equal(model.recover(model.project(frame)), frame)

@@ -327,3 +327,22 @@ def test_a_missing_extra_is_named(module, needs):
     script = f"import sys; sys.modules['{needs}'] = None; import eigenpca.{module}"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert f'pip install ".[{module}]"' in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("groups", "titles"),
+    [
+        ([20240101.0, 20240102.0], ["20240101", "20240102"]),
+        (pd.date_range("2020", periods=2), ["2020-01-01", "2020-01-02"]),
+    ],
+)
+def test_a_legend_tells_long_numbers_and_days_apart(ax, groups, titles):
+    plot.scores(MODEL, X, np.resize(groups, len(X)), ax=ax)
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == titles
+
+
+def test_many_dates_get_a_colour_bar_of_dates(ax):
+    plot.scores(MODEL, X, pd.date_range("2020", periods=len(X), freq="MS"), ax=ax)
+    ax.figure.draw_without_rendering()
+    assert ax.get_legend() is None
+    assert "2021" in [label.get_text() for label in ax.figure.axes[1].get_yticklabels()]

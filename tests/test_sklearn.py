@@ -319,3 +319,14 @@ def test_refusals(options, X, weights, message):
         pca.fit(X, sample_weight=weights)
     with pytest.raises(NotFittedError):
         pca.transform(X)
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame])
+def test_nanosecond_timestamps_beside_floats_keep_their_digits(method, make):
+    steps = 11 * np.arange(len(TALL))
+    frame = make({"time": 1_700_000_000_000_000_001 + steps, "level": TALL[:, 0]})
+    found = getattr(PCA(), method)(frame)
+    expected = PCA().fit(np.column_stack([steps, TALL[:, 0]]))
+    assert_allclose(found.singular_values_, expected.singular_values_, rtol=1e-9)
+    assert_allclose(np.diff(found.transform(frame)[:, 0]), 11, rtol=1e-2)

@@ -1,6 +1,6 @@
 """Fitting rows that arrive in batches."""
 
-from os import PathLike
+from os import PathLike, fspath
 from typing import Any, Self
 
 from . import _arguments, _arrays, _core, _input
@@ -23,7 +23,7 @@ class Accumulator:
         As for `fit`.
     """
 
-    __slots__ = ("__weakref__", "_core", "_threads")
+    __slots__ = ("__weakref__", "_core", "_labels", "_threads")
 
     def __init__(self, max_components: int | None = None, threads: int | None = None) -> None:
         self._threads = _arguments.thread_count(threads)
@@ -31,6 +31,7 @@ class Accumulator:
             None if max_components is None else _arguments.whole("max_components", max_components)
         )
         self._core = _core.Accumulator(limit, self._threads)
+        self._labels: list[Any] | None = None  # of the first frame, for its models
 
     def update(self, batch: Any, weights: Any = None) -> Self:
         """Add any number of rows of any number type: an array, one row, a sparse matrix or a frame.
@@ -39,9 +40,13 @@ class Accumulator:
         """
         if isinstance(batch, (list, tuple)) and not batch:
             return self
+        if isinstance(batch, (list, tuple)) and len(getattr(batch[0], "shape", ())) == 2:
+            raise TypeError("a batch must be one matrix of rows; of a pair (X, y), pass X alone")
         names = self._core.feature_names() if _input.is_labelled(batch) else ()
         table = _input.table("X", batch, one_row=True, names=names)
         self._core.update(table.rows, _arrays.vector("weights", weights), None, table.names)
+        if table.frame is not None and not names:
+            self._labels = table.frame.labels
         return self
 
     def merge(self, other: "Accumulator") -> Self:
@@ -49,6 +54,7 @@ class Accumulator:
         if not isinstance(other, Accumulator):
             raise TypeError(f"only an Accumulator can be merged, not {type(other).__name__}")
         self._core.merge(other._core)
+        self._labels = self._labels or other._labels
         return self
 
     def fit(
@@ -72,7 +78,7 @@ class Accumulator:
             n_components, variance, center, scale, whiten, ddof, solver, threads
         )
         with reporting(progress) as report:
-            return Model(self._core.fit(*options, report))
+            return Model(self._core.fit(*options, report), self._labels)
 
     @property
     def n_samples(self) -> int:
@@ -97,20 +103,20 @@ class Accumulator:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the state to a file, atomically. `Accumulator.load` goes on from there."""
-        self._core.save(path)
+        self._core.save(fspath(path))
 
     @classmethod
     def load(cls, path: str | PathLike[str], threads: int | None = None) -> Self:
         total = cls(threads=threads)
-        total._core = _core.Accumulator.load(path, total._threads)
+        total._core = _core.Accumulator.load(fspath(path), total._threads)
         return total
 
-    def __getstate__(self) -> tuple[bytes, int]:
-        return self._core.to_bytes(), self._threads
+    def __getstate__(self) -> tuple[bytes, int, list[Any] | None]:
+        return self._core.to_bytes(), self._threads, self._labels
 
-    def __setstate__(self, state: tuple[bytes, int]) -> None:
-        self._threads = state[1]
-        self._core = _core.Accumulator.from_bytes(*state)
+    def __setstate__(self, state: tuple[bytes, int, list[Any] | None]) -> None:
+        saved, self._threads, self._labels = state
+        self._core = _core.Accumulator.from_bytes(saved, self._threads)
 
     def __repr__(self) -> str:
         seen = (

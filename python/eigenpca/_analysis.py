@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _arguments, _core, _input
+from . import _arguments, _arrays, _core, _input
 from ._progress import Callback, reporting
 
 
@@ -57,6 +57,8 @@ def impute(
     more than `tolerance` standard deviations a step; if that takes more than `max_iterations`, it
     raises RuntimeError.
     """
+    if _arrays.is_dask(X) or _input.is_sliced(X):
+        X = _arrays.loaded(X)
     if isinstance(X, np.ma.MaskedArray) and X.dtype.kind in "fiub":
         X = np.ma.filled(X if X.dtype.kind == "f" else X.astype(np.float64), np.nan)
     table = _input.table("X", X)

@@ -1,5 +1,7 @@
 """Views what users hold as a NumPy array of real numbers, or says why it is not one."""
 
+import os
+import sys
 from typing import Any
 
 import numpy as np
@@ -12,19 +14,46 @@ def numbers(name: str, given: Any) -> NDArray[Any]:
     """An array of any real type and layout; a view wherever NumPy can make one."""
     if type(given) is np.ndarray and given.dtype.kind in "fiub":
         return given
-    _refuse_masked(name, given)
+    if isinstance(given, (str, os.PathLike)):
+        raise TypeError(
+            f"{name} must be an array, not the text or path {given!r}; "
+            'open a file first, as with np.load(path, mmap_mode="r")'
+        )
     try:
-        array = np.asarray(given)
+        array = loaded(given)
     except ValueError as error:
+        if not isinstance(given, (list, tuple)):
+            raise
         raise ValueError(
             f"{name} is not rectangular: its rows differ in length "
             f"(to fit batches of rows, pass iter({name}))"
         ) from error
+    if hasattr(array, "mask") and np.ma.is_masked(array):
+        first = np.unravel_index(np.argmax(np.ma.getmask(array)), array.shape)
+        raise _about_cell(ValueError, name, first, "is masked; drop the row, or fill the cell")
+    array = np.asarray(array)
     if array.dtype.kind == "O":
         return _from_objects(name, array)
     if array.dtype.kind not in "fiub":
         held = _KINDS.get(array.dtype.kind, "records")
         raise TypeError(f"{name} holds {held} ({array.dtype}), but PCA needs real numbers")
+    return array
+
+
+def is_dask(given: Any) -> bool:
+    arrays = sys.modules.get("dask.array")
+    return arrays is not None and isinstance(given, arrays.Array)
+
+
+def loaded(given: Any) -> NDArray[Any]:
+    """With any mask kept: np.asarray drops it, and the cells under it would count as data."""
+    if is_dask(given):
+        given = given.compute()
+    if isinstance(given, (list, tuple)) and any(
+        isinstance(part, np.ndarray) and hasattr(part, "mask") for part in given
+    ):
+        given = np.ma.asarray(given)
+    array: NDArray[Any] = np.asanyarray(given)
     return array
 
 
@@ -53,18 +82,12 @@ def vector(name: str, given: Any) -> NDArray[Any] | None:
     return array
 
 
-def _cell(name: str, index: Any) -> str:
-    return f"{name}[{', '.join(str(i) for i in index)}]"
-
-
-def _refuse_masked(name: str, given: Any) -> None:
-    """NumPy drops the mask when it converts, and the cells under it would count as data."""
-    parts = given if isinstance(given, (list, tuple)) else [given]
-    if any(isinstance(part, np.ndarray) and hasattr(part, "mask") for part in parts):
-        masked = np.ma.asarray(given)
-        if np.ma.is_masked(masked):
-            first = np.unravel_index(np.argmax(masked.mask), masked.shape)
-            raise ValueError(f"{_cell(name, first)} is masked; drop the row, or fill the cell")
+def _about_cell(kind: type[Exception], name: str, index: Any, complaint: str) -> Exception:
+    """Its `row` lets a caller that reads in slices say where in the whole the cell is."""
+    error = kind(f"{name}[{', '.join(str(i) for i in index)}] {complaint}")
+    if len(index) == 2:
+        vars(error)["row"] = int(index[0])
+    return error
 
 
 def _from_objects(name: str, array: NDArray[np.object_]) -> NDArray[np.float64]:
@@ -75,7 +98,7 @@ def _from_objects(name: str, array: NDArray[np.object_]) -> NDArray[np.float64]:
             value, (str, bytes, np.complexfloating, np.datetime64, np.timedelta64, np.ndarray)
         )
         if value is not None and not is_real:
-            raise TypeError(f"{_cell(name, index)} is {value!r}, but PCA needs real numbers")
+            raise _about_cell(TypeError, name, index, f"is {value!r}, but PCA needs real numbers")
     try:
         return array.astype(np.float64)
     except OverflowError as error:

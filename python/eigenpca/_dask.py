@@ -76,7 +76,7 @@ def _starts(X: Any) -> list[int | None]:
 def _weight_chunks(weights: Any, lengths: tuple[int, ...]) -> list[Any]:
     if weights is None:
         return [None] * len(lengths)
-    if not _input.is_dask(weights):
+    if not _arrays.is_dask(weights):
         weights = dask.array.from_array(_arrays.vector("weights", weights), name=False)
     elif np.isnan(weights.shape[0]):
         weights = weights.copy().compute_chunk_sizes()

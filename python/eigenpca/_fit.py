@@ -59,7 +59,7 @@ def fit(
     if progress is False and isinstance(X, np.ndarray):
         return _fit_table(X, options, weights, None)
     with reporting(progress) as report:
-        if _input.is_dask(X):
+        if _arrays.is_dask(X):
             from ._dask import accumulate
 
             _core.check_options(*options)
@@ -78,7 +78,7 @@ def fit(
             total = _accumulate(X, None, options, weights, report)
         else:
             return _fit_table(X, options, weights, report)
-    return Model(total._core.fit(*options, None))
+    return Model(total._core.fit(*options, None), total._labels)
 
 
 def _fit_table(X: Any, options: Options, weights: Any, report: Callback | None) -> Model:

@@ -1,5 +1,6 @@
 """pandas, Polars and PyArrow tables, through narwhals. Imported when the first one arrives."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -14,6 +15,8 @@ with extra("frames"):
     import narwhals as nw
 
 _EXACT_IN_FLOAT64 = 2**53
+# The column in which pandas stores a nameless index, in Arrow and Parquet.
+_STORED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 class Frame:
@@ -26,7 +29,9 @@ class Frame:
         if self.is_row:
             given = given.to_frame().T.infer_objects()
         elif self._is_batch:
-            given = nw.dependencies.get_pyarrow().table(given)
+            given = nw.dependencies.get_pyarrow().Table.from_batches([given])
+        if nw.dependencies.is_dask_dataframe(given):
+            raise TypeError(f"{name} is a Dask DataFrame; pass {name}.to_dask_array()")
         if not nw.dependencies.is_into_dataframe(given):
             raise TypeError(
                 f"{name} is a {type(given).__name__}, whose rows are not in memory; "
@@ -39,6 +44,10 @@ class Frame:
             if count > 1:
                 raise ValueError(f'{name} has the column "{column}" {count} times')
         self._frame = nw.from_native(given, eager_only=True)
+        if stored := list(filter(_STORED_INDEX.fullmatch, self.names)):
+            self._frame = self._frame.drop(stored)
+            self.labels = [label for label in self.labels if label not in stored]
+            self.names = [column for column in self.names if column not in stored]
 
     def order_of(self, expected: Sequence[str]) -> list[int]:
         """Where each of the expected columns is."""
@@ -83,16 +92,16 @@ class Frame:
         names = [f"column_{j}" for j in range(values.shape[1])] if labels is None else labels
         by_name = dict(zip(map(str, names), np.ascontiguousarray(values.T), strict=True))
         if self._is_batch:
-            return nw.get_native_namespace(self._frame).record_batch(by_name)
+            return nw.get_native_namespace(self._frame).RecordBatch.from_pydict(by_name)
         return nw.from_dict(by_name, backend=self._frame.implementation).to_native()
 
     def _values(self, column: "nw.Series[Any]") -> NDArray[Any]:
         dtype = column.dtype
-        if _is_plain(dtype) and (column.null_count() == 0 or dtype == nw.Float32):
-            return column.to_numpy()
-        if dtype.is_numeric() or dtype == nw.Boolean:
-            return column.cast(nw.Float64).to_numpy()
         where = f'{self._name}\'s column "{column.name}"'
+        if _is_plain(dtype) and (column.null_count() == 0 or dtype == nw.Float32):
+            return _arrays.numbers(where, column.to_numpy())
+        if dtype.is_numeric() or dtype == nw.Boolean:
+            return _arrays.numbers(where, column.cast(nw.Float64).to_numpy())
         if dtype not in (nw.Object, nw.Unknown) and column.null_count() < len(column):
             raise TypeError(
                 f"{where} holds {dtype}, but PCA needs real numbers; drop it, or encode it"

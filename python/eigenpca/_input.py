@@ -50,11 +50,6 @@ def is_labelled(given: Any) -> bool:
     return not isinstance(given, np.ndarray) and (_is_frame(given) or _is_series(given))
 
 
-def is_dask(given: Any) -> bool:
-    arrays = sys.modules.get("dask.array")
-    return arrays is not None and isinstance(given, arrays.Array)
-
-
 def is_sliced(given: Any) -> bool:
     """An array that is read by slicing, such as h5py's or Zarr's."""
     kind = type(given)
@@ -81,12 +76,12 @@ def rows_from(first: int | None, where: str = "") -> Iterator[None]:
     """Around work on a slice: makes a complaint about a cell give its row in the whole."""
     try:
         yield
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         if (row := getattr(error, "row", None)) is None:
             raise
         message = re.sub(r", in row \d+ of this batch,", "", str(error))
         message = re.sub(r"\[\d+", f"[{(first or 0) + row}", message, count=1)
-        raise ValueError(message if first is not None else f"in {where}: {message}") from None
+        raise type(error)(message if first is not None else f"in {where}: {message}") from None
 
 
 def _is_frame(given: Any) -> bool:

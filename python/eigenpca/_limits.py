@@ -3,6 +3,8 @@
 import math
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from . import _arguments
 from ._extras import extra
 
@@ -13,6 +15,8 @@ _FORMS = ("new", "training", "pls_toolbox")
 # Jackson and Mudholkar's power turns Q into a normal variable only while it is positive. At 0 the
 # transformation is the logarithm, which this stands in for.
 _LEAST_POWER = 0.001
+# A share of the variance this small is the rounding of the fit itself.
+_UNRESOLVED_SHARE = 1e-24
 
 
 def _checked_alpha(alpha: float) -> float:
@@ -58,8 +62,13 @@ def q_limit(model: "Model", alpha: float) -> float:
         from scipy import stats
 
     first, second, third = sums
-    if third == 0:
-        return first * model.total_variance
+    # If the rows lie in the components' span but for rounding, Q follows no distribution. The limit
+    # is then what the contract's tolerance, and the rounding of the mean, can make of it.
+    offsets = (np.spacing(model.mean) / model.scale)[model.feature_variance > 0]
+    rounding = float(offsets @ offsets)
+    if (first - _UNRESOLVED_SHARE) * model.total_variance <= rounding:
+        tolerance = 1e-5 if model.report.precision == "float32" else 1e-9
+        return tolerance**2 * model.total_variance + 16 * rounding
     spread = second / first**2
     power = max(1 - 2 / 3 * (first / second) * (third / second), _LEAST_POWER)
     base = 1 + power * (stats.norm.isf(alpha) * math.sqrt(2 * spread) + spread * (power - 1))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _arguments, _input, _sparse
+from . import _arguments, _arrays, _input, _sparse
 from ._progress import Callback, reporting
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def map_rows(
 ) -> Any:
     count = _arguments.thread_count(threads)
     name = "X" if projects else "Z"
-    if _input.is_dask(given):
+    if _arrays.is_dask(given):
         from . import _dask
 
         if out is not None:

@@ -1,6 +1,6 @@
 """The fitted model."""
 
-from os import PathLike
+from os import PathLike, fspath
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -237,7 +237,7 @@ class Model:
 
         If that fails or is killed, a file that was there stays whole.
         """
-        self._core.save(path)
+        self._core.save(fspath(path))
 
     def _table(self, X: Any) -> _input.Table:
         names = self._core.feature_names() if _input.is_labelled(X) else ()
@@ -270,7 +270,7 @@ class Model:
 
 def load(path: str | PathLike[str]) -> Model:
     """Read a model that Python or C++ saved. A damaged, foreign or newer file is a ValueError."""
-    return Model(_core.load(path))
+    return Model(_core.load(fspath(path)))
 
 
 def _read_only(array: NDArray[_Scalar]) -> NDArray[_Scalar]:

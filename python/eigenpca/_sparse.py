@@ -40,7 +40,7 @@ def as_csr(name: str, given: Any) -> Any:
 def _check_indices(name: str, given: Any) -> None:
     """SciPy's conversions trust their indices, and write out of bounds if those are wrong."""
     if given.format == "coo":
-        indices, sizes, entries = given.coords, given.shape, slice(None)
+        indices, sizes, entries = [given.row, given.col], (1, *given.shape)[-2:], slice(None)
     elif given.format in ("csr", "csc", "bsr"):
         shape = np.array((1, *given.shape)[-2:]) // getattr(given, "blocksize", 1)
         lines, size = shape[::-1] if given.format == "csc" else shape
@@ -52,7 +52,7 @@ def _check_indices(name: str, given: Any) -> None:
             or (starts[1:] < starts[:-1]).any()
         ):
             raise ValueError(f"sparse {name} has index pointers (indptr) out of range")
-        indices, sizes, entries = [given.indices], [size], slice(starts[-1])
+        indices, sizes, entries = [given.indices], (size,), slice(starts[-1])
     else:
         return
     for index, size in zip(indices, sizes, strict=True):

@@ -55,7 +55,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the rows of X, each counted `sample_weight` times. `y` is ignored."""
         self._validate_params()
-        X = validate_data(self, X, accept_sparse=_SPARSE, ensure_min_samples=2, **_READING)
+        X = self._validated(X, ensure_min_samples=2)
         weights = _checked_weights(sample_weight, X.shape[0])
         rows = X.shape[0] if weights is None else int(np.count_nonzero(weights))
         total = rows if weights is None else float(weights.sum(dtype=np.float64))
@@ -81,7 +81,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         stream = getattr(self, "_stream", None)
         follows_fit = stream is None and self.__sklearn_is_fitted__()
         is_first = stream is None and not follows_fit
-        X = validate_data(self, X, accept_sparse=_SPARSE, reset=is_first, **_READING)
+        X = self._validated(X, reset=is_first)
         weights = _checked_weights(sample_weight, X.shape[0])
         count = self._selection().get("n_components")
         if count is not None and count > X.shape[1]:
@@ -112,7 +112,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         check_is_fitted(self)
         if not self._mirrors_model():
             return super().transform(X)
-        X = validate_data(self, X, accept_sparse=_SPARSE, reset=False, **_READING)
+        X = self._validated(X, reset=False)
         return self.model_.project(X, out=self._result_for(X, self.model_.n_components))
 
     def inverse_transform(self, X: Any) -> Any:
@@ -131,6 +131,13 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         tags.input_tags.sparse = True
         tags.array_api_support = False
         return tags
+
+    def _validated(self, X: Any, **checks: Any) -> Any:
+        rows = validate_data(self, X, accept_sparse=_SPARSE, **checks, **_READING)
+        # scikit-learn rounds a mixed frame to float64, which loses digits of nanosecond timestamps.
+        if _input.is_labelled(X) and rows.dtype == np.float64 and np.abs(rows[0]).max() > 2**53:
+            return _input.table("X", X).rows
+        return rows
 
     def _named(self, X: Any) -> _input.Table:
         return _input.table("X", X)._replace(names=list(getattr(self, "feature_names_in_", ())))

@@ -88,6 +88,8 @@ def main() -> None:
     print(f"k:               {k} components keep 99% of the variance")
     print(f"error, fitted:   {model.error_ratio(fitted):.1%} of the variation")
     print(f"error, held out: {model.error_ratio(held_out):.1%} of the variation")
+    if len(fitted) < d:
+        print("                 (larger, since so few faces span only part of what a face can be)")
     print(f"size ratio:      {d / k:.1f} to 1 ({k} numbers a face instead of {d})")
     print(f"time:            {1000 * elapsed:.1f} ms to fit, project and recover")
     print(f"kernel set:      {model.report.kernels}")

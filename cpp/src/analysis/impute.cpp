@@ -93,9 +93,12 @@ double refill(Matrix& rows, const Gaps& gaps, const Model& model, Index count, i
     const Matrix system =
         (1 + kRidge) * Matrix::Identity(count, count) - at_gaps.transpose() * at_gaps;
     const Eigen::ArrayXd after = at_gaps * system.llt().solve(known);
-    const auto varies = deviations(cols) > 0;
-    rows.row(i)(cols) = (mean(cols) + varies.select(scale(cols) * after, 0)).matrix().transpose();
-    squares += varies.select((after - before) / deviations(cols), 0).square().sum();
+    for (Index g = 0; g < after.size(); ++g) {
+      const Index j = cols[g];
+      const bool varies = deviations[j] > 0;
+      rows(i, j) = mean[j] + (varies ? scale[j] * after[g] : 0);
+      if (varies) squares += std::pow((after[g] - before[g]) / deviations[j], 2);
+    }
   }
   return std::sqrt(squares / static_cast<double>(gaps.count));
 }
@@ -139,8 +142,9 @@ void impute(const Input& X, Index n_components, const Output& filled,
   for (const auto& [i, cols] : gaps.by_row) {
     for (const Index j : cols) {
       const auto value = Eigen::ArrayXXd::Constant(1, 1, rows(i, j) + gaps.shift[j]);
-      if (!store(value, filled.view(), i, j))
+      if (!store(value, filled.view(), i, j)) {
         throw std::invalid_argument("a filled cell is out of range");
+      }
     }
   }
 }

@@ -36,7 +36,7 @@ bool exceeds(const Matrix& scatter, const Vector& diagonal, Team& team) {
 // The greatest D that the K-th eigenvalue allows, with and without scaling. Half goes to the
 // negative eigenvalues that are cut off when a root is taken.
 Vector allowed_for_components(const Matrix& scatter, const Accuracy& accuracy, Team& team) {
-  const auto varying = scatter.diagonal().array() > 0;
+  const Eigen::ArrayX<bool> varying = scatter.diagonal().array() > 0;
   const Index last = std::clamp<Index>(varying.count(), 1, accuracy.max_components.value()) - 1;
   Correlation correlation(scatter);
   correlation.lower.diagonal() = varying.cast<double>();

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps, rcParams
+from matplotlib import colormaps, dates, rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -22,20 +22,18 @@ _REST = "0.75"
 
 
 def colours_with_key(ax: Axes, groups: NDArray[Any], shown: NDArray[np.intp]) -> Floats:
-    """RGBA for the rows shown. Numbers with many values get a colour bar, all else a legend."""
-    if groups.dtype.kind in "fiu" and len(np.unique(groups)) > _MOST_GROUPS:
-        known = groups[np.isfinite(groups)]
-        colour_map = colormaps["viridis"].with_extremes(bad=_REST)
-        key = ScalarMappable(Normalize(known.min(), known.max()), colour_map)
-        ax.figure.colorbar(key, ax=ax)
-        return np.asarray(key.to_rgba(groups[shown]))
+    """RGBA for the rows shown. Many numbers or dates get a colour bar, all else a legend."""
+    if groups.dtype.kind in "fiuM" and len(np.unique(groups)) > _MOST_GROUPS:
+        return _colours_with_bar(ax, groups, shown)
 
-    entries = groups.tolist() if groups.dtype.kind not in "mM" else groups.astype(str).tolist()
+    if groups.dtype.kind == "M":
+        groups = np.datetime_as_string(groups, unit="auto")
+    entries = groups.tolist() if groups.dtype.kind != "m" else groups.astype(str).tolist()
     sizes = Counter(entries)
     present = Counter({group: size for group, size in sizes.items() if not _is_missing(group)})
     named = sorted((group for group, _ in present.most_common(_MOST_GROUPS)), key=_natural_order)
     palette = [*_palette(len(named)), to_rgba(_REST)]
-    titles = [f"{group:g}" if isinstance(group, float) else str(group) for group in named]
+    titles = [_title(group) for group in named]
     if len(sizes) > len(named):
         titles.append("other" if len(present) > len(named) else "missing")
     dots = [Line2D([], [], linestyle="", marker="o", color=colour) for colour in palette]
@@ -58,6 +56,25 @@ def legend(ax: Axes, handles: Sequence[Artist], titles: Sequence[str]) -> None:
     )
     for text, title in zip(key.get_texts(), titles, strict=True):
         text.set(text=title, **LITERAL)
+
+
+def _colours_with_bar(ax: Axes, groups: NDArray[Any], shown: NDArray[np.intp]) -> Floats:
+    are_dates = groups.dtype.kind == "M"
+    values = dates.date2num(groups) if are_dates else groups
+    known = values[np.isfinite(values)]
+    colour_map = colormaps["viridis"].with_extremes(bad=_REST)
+    key = ScalarMappable(Normalize(known.min(), known.max()), colour_map)
+    bar = ax.figure.colorbar(key, ax=ax)
+    if are_dates:
+        bar.locator = dates.AutoDateLocator()
+        bar.formatter = dates.ConciseDateFormatter(bar.locator)
+    return np.asarray(key.to_rgba(values[shown]))
+
+
+def _title(group: Any) -> str:
+    if not isinstance(group, float):
+        return str(group)
+    return f"{group:.15g}" if group.is_integer() else f"{group:g}"
 
 
 def _palette(count: int) -> Floats:

@@ -37,7 +37,7 @@ def outliers(
     if _arguments.whole("max_labels", max_labels) < 0:
         raise ValueError(f"max_labels must not be negative, but is {max_labels}")
     limits = np.array([model.t2_limit(alpha, form), model.q_limit(alpha)])
-    if not limits.all():
+    if model.n_components == model.n_features or not limits.all():
         raise ValueError(
             "the model leaves no variance out, so Q has no limit; keep fewer components"
         )

@@ -91,7 +91,8 @@ def biplot(
         _label_rows(placed, points, names)
 
     both_ways = (partial(np.multiply, 1 / stretch), partial(np.multiply, stretch))
-    top, right = ax.secondary_xaxis("top", both_ways), ax.secondary_yaxis("right", both_ways)
+    top = ax.secondary_xaxis("top", functions=both_ways)
+    right = ax.secondary_yaxis("right", functions=both_ways)
     for side in (top, right):
         side.tick_params(colors=_canvas.ACCENT, labelsize="small")
     left_out = len(longest) < len(features)
