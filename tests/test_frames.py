@@ -25,7 +25,7 @@ KINDS = {
     "pandas on arrow": lambda columns: pa.table(columns).to_pandas(types_mapper=pd.ArrowDtype),
     "polars": pl.DataFrame,
     "pyarrow": pa.table,
-    "pyarrow batch": pa.record_batch,
+    "pyarrow batch": pa.RecordBatch.from_pydict,
 }
 
 
@@ -286,7 +286,7 @@ def test_the_index_that_pandas_stored_is_no_feature(convert):
     model = eigenpca.fit(stored)
     assert model.feature_names == tuple(NAMES)
     assert_contract(model, X)
-    assert_allclose(np.column_stack(model.project(stored).columns), model.project(shuffled))
+    assert_allclose(pl.DataFrame(model.project(stored)), model.project(shuffled))
 
 
 def test_a_stream_keeps_labels_that_are_not_text():

@@ -40,7 +40,7 @@ class Accumulator:
         """
         if isinstance(batch, (list, tuple)) and not batch:
             return self
-        if isinstance(batch, (list, tuple)) and len(getattr(batch[0], "shape", ())) == 2:
+        if type(batch) in (list, tuple) and len(getattr(batch[0], "shape", ())) == 2:
             raise TypeError("a batch must be one matrix of rows; of a pair (X, y), pass X alone")
         names = self._core.feature_names() if _input.is_labelled(batch) else ()
         table = _input.table("X", batch, one_row=True, names=names)

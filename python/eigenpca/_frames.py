@@ -99,15 +99,16 @@ class Frame:
         dtype = column.dtype
         where = f'{self._name}\'s column "{column.name}"'
         if _is_plain(dtype) and (column.null_count() == 0 or dtype == nw.Float32):
-            return _arrays.numbers(where, column.to_numpy())
-        if dtype.is_numeric() or dtype == nw.Boolean:
-            return _arrays.numbers(where, column.cast(nw.Float64).to_numpy())
-        if dtype not in (nw.Object, nw.Unknown) and column.null_count() < len(column):
+            cells = column.to_numpy()
+        elif dtype.is_numeric() or dtype == nw.Boolean:
+            cells = column.cast(nw.Float64).to_numpy()
+        elif dtype in (nw.Object, nw.Unknown) or column.null_count() == len(column):
+            # pandas keeps decimals as objects, and has number types that narwhals does not know.
+            cells = np.asarray(column.to_native())
+        else:
             raise TypeError(
                 f"{where} holds {dtype}, but PCA needs real numbers; drop it, or encode it"
             )
-        # pandas keeps decimals as objects, and has number types that narwhals does not know.
-        cells = np.asarray(column.to_native())
         if cells.dtype.kind == "O":
             cells = np.where(column.is_null().to_numpy(), np.nan, cells)
         return _arrays.numbers(where, cells)
