@@ -70,9 +70,9 @@ def path(tmp_path):
 
 def from_bytes(name, data):
     """By the route that a pickle takes, which is quicker than a file."""
-    kind, rest = (eigenpca.Model, None) if name.startswith("model") else (Accumulator, 1)
+    kind, rest = (eigenpca.Model, [None]) if name.startswith("model") else (Accumulator, [1, None])
     loaded = kind.__new__(kind)
-    loaded.__setstate__((data, rest))
+    loaded.__setstate__((data, *rest))
     return loaded
 
 
