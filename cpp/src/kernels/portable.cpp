@@ -7,7 +7,8 @@
 namespace eigenpca::kernels {
 namespace {
 
-constexpr Index kWidth = kPanelMultiple;
+// Wider panels multiply a little faster, but a few long vectors are padded to a whole one.
+constexpr Index kWidth = kPanelMultiple / 2;
 
 template <class T>
 using Dense = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
