@@ -1,11 +1,12 @@
 """eigenpca and scikit-learn on inputs that test accuracy, for the table in docs/accuracy.md."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import datasets
 import eigenpca
 import numpy as np
+from machine import Machine
 from sklearn.decomposition import PCA
 
 
@@ -30,28 +31,34 @@ def _inputs() -> Iterator[tuple[str, Any, int]]:
     yield "Wide, variances over 18 decades", datasets.falling(30, 2000, np.float64, power=12), 25
 
 
-def _worst_share(X: Any, components: Any, values: Any) -> float:
+def _judge(X: Any, k: int) -> Callable[[Any, Any], float]:
+    """From components and singular values to their worst error, as a share of what is allowed."""
     A = X.astype(np.longdouble) - X[0]
     A = (A - A.mean(axis=0)).astype(np.float64)
     rtol = 1e-5 if X.dtype == np.float32 else 1e-9
-    truth = np.linalg.svd(A, compute_uv=False)[: len(values)]
+    truth = np.linalg.svd(A, compute_uv=False)[:k]
     allowed = rtol * truth + 1e-13 * truth[0]
-    V, values = components.astype(np.float64), values.astype(np.float64)
-    scores = V @ A.T
-    errors = [
-        values - truth,
-        np.linalg.norm(scores, axis=1) - truth,
-        np.linalg.norm(scores @ A - values[:, None] ** 2 * V, axis=1) / truth[0],
-    ]
-    skew = np.abs(V @ V.T - np.eye(len(V))).max() / rtol
-    return max(float(np.abs(errors / allowed).max()), skew)
+
+    def worst_share(components: Any, values: Any) -> float:
+        V, values = components.astype(np.float64), values.astype(np.float64)
+        scores = V @ A.T
+        errors = [
+            values - truth,
+            np.linalg.norm(scores, axis=1) - truth,
+            np.linalg.norm(scores @ A - values[:, None] ** 2 * V, axis=1) / truth[0],
+        ]
+        skew = np.abs(V @ V.T - np.eye(k)).max() / rtol
+        return max(float(np.abs(errors / allowed).max()), skew)
+
+    return worst_share
 
 
-def rows() -> Iterator[list[str]]:
+def rows(machine: Machine) -> Iterator[tuple[str, ...]]:
     for label, X, k in _inputs():
         ours, theirs = eigenpca.fit(X, k), PCA(k, random_state=0).fit(X)
+        worst_share = _judge(X, k)
         shares = (
-            _worst_share(X, ours.components, ours.singular_values),
-            _worst_share(X, theirs.components_, theirs.singular_values_),
+            worst_share(ours.components, ours.singular_values),
+            worst_share(theirs.components_, theirs.singular_values_),
         )
-        yield [label, *(f"{share:.0e}" if share <= 1 else f"**{share:.0e}**" for share in shares)]
+        yield label, *(f"{share:.0e}" if share <= 1 else f"**{share:.0e}**" for share in shares)

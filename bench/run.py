@@ -24,6 +24,9 @@ PEERS = ["numpy", "scipy", "scikit-learn", "scikit-learn-intelex", "faiss-cpu", 
 
 RACES = workloads.DEFAULT | workloads.OPT_IN
 RATIOS = ratios.DEFAULT | ratios.OPT_IN | {"solvers": solvers.sweep}
+# The other workloads: the table that each fills, and what makes its rows.
+TABLES = {name: ("ratios", rows) for name, rows in RATIOS.items()}
+TABLES["hard-inputs"] = ("hard-inputs", hard_inputs.rows)
 
 
 def _entry(timing: Timing, error: float) -> str:
@@ -72,7 +75,7 @@ def describe(limits: machine.Machine) -> str:
 
 
 def main(names: list[str]) -> None:
-    known = [*RACES, *RATIOS, "hard-inputs"]
+    known = [*RACES, *TABLES]
     if unknown := set(names) - set(known):
         sys.exit(f"unknown: {', '.join(unknown)}; the workloads are {', '.join(known)}")
     warnings.simplefilter("ignore")
@@ -82,8 +85,8 @@ def main(names: list[str]) -> None:
         if name in RACES:
             speedups[name] = run_race(name, limits)
             continue
-        table = "ratios" if name in RATIOS else name
-        for row in RATIOS[name](limits) if name in RATIOS else hard_inputs.rows():
+        table, rows = TABLES[name]
+        for row in rows(limits):
             print(*row, sep=" | ", flush=True)
             report.update_table(table, [row])
     if not names:

@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+EXACT_IN_FLOAT64 = 2**53
+"""Whole numbers beyond this lose digits in float64."""
+
 _KINDS = {"c": "complex numbers", "U": "text", "S": "text", "T": "text", "M": "dates", "m": "times"}
 
 

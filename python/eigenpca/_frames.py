@@ -14,7 +14,6 @@ from ._extras import extra
 with extra("frames"):
     import narwhals as nw
 
-_EXACT_IN_FLOAT64 = 2**53
 # The column in which pandas stores a nameless index, in Arrow and Parquet.
 _STORED_INDEX = re.compile(r"__index_level_\d+__")
 
@@ -75,7 +74,7 @@ class Frame:
         # Nanosecond timestamps beside floats need more digits than float64 has.
         long = any(
             column.dtype.kind in "iu"
-            and max(int(column.max()), -int(column.min())) > _EXACT_IN_FLOAT64
+            and max(int(column.max()), -int(column.min())) > _arrays.EXACT_IN_FLOAT64
             for column in columns
         )
         common = np.longdouble if long else np.result_type(*{column.dtype for column in columns})

@@ -135,7 +135,11 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
     def _validated(self, X: Any, **checks: Any) -> Any:
         rows = validate_data(self, X, accept_sparse=_SPARSE, **checks, **_READING)
         # scikit-learn rounds a mixed frame to float64, which loses digits of nanosecond timestamps.
-        if _input.is_labelled(X) and rows.dtype == np.float64 and np.abs(rows[0]).max() > 2**53:
+        if (
+            _input.is_labelled(X)
+            and rows.dtype == np.float64
+            and np.abs(rows[0]).max() > _arrays.EXACT_IN_FLOAT64
+        ):
             return _input.table("X", X).rows
         return rows
 
