@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 import zarr
-from eigenpca import _sliced
+from eigenpca._inputs import sliced
 from reference import assert_contract
 
 X = np.random.default_rng(0).standard_normal((5000, 12)) * np.arange(1, 13) + 1000
@@ -39,8 +39,8 @@ def stored(request, tmp_path):
 @pytest.fixture(autouse=True)
 def small_slices(monkeypatch):
     """So that small arrays take several."""
-    monkeypatch.setattr(_sliced, "_SLICE_CELLS", 2**14)
-    monkeypatch.setattr(_sliced, "_EFFICIENT_ROWS", 8)
+    monkeypatch.setattr(sliced, "_SLICE_CELLS", 2**14)
+    monkeypatch.setattr(sliced, "_EFFICIENT_ROWS", 8)
 
 
 class Sliced:

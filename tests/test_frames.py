@@ -254,7 +254,7 @@ def test_chunked_arrow_columns():
 def test_a_pandas_block_is_read_in_place():
     frame = pd.DataFrame(X, columns=NAMES, copy=False)
     before = X.copy()
-    assert np.shares_memory(eigenpca._input.table("X", frame).rows, X)
+    assert np.shares_memory(eigenpca._inputs.table("X", frame).rows, X)
     eigenpca.fit(frame, scale=True)
     assert_array_equal(X, before)
 

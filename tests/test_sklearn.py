@@ -13,6 +13,7 @@ import sklearn
 from eigenpca.sklearn import PCA
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import assert_contract, with_spectrum
+from scipy.stats import multivariate_normal
 from sklearn import decomposition
 from sklearn.base import clone
 from sklearn.datasets import load_digits, load_iris
@@ -94,13 +95,23 @@ def test_every_attribute_and_method_agrees(X, k, whiten):
     assert_same(found.fit_transform(X), expected.fit_transform(X))
     assert_same_fit(found, expected)
     new = np.random.default_rng(1).standard_normal((5, X.shape[1]))
-    for method in ("transform", "score_samples", "score"):
-        assert_same(getattr(found, method)(new), getattr(expected, method)(new))
     Z = expected.transform(new)
+    assert_same(found.transform(new), Z)
     assert_same(found.inverse_transform(Z), expected.inverse_transform(Z))
-    assert_same(found.get_covariance(), expected.get_covariance())
-    assert_same(found.get_precision(), expected.get_precision())
+    unwhitened = theirs(k).fit(X)
+    assert_same(found.score_samples(new), unwhitened.score_samples(new))
+    assert_same(found.score(new), unwhitened.score(new))
+    assert_same(found.get_covariance(), unwhitened.get_covariance())
+    assert_same(found.get_precision(), unwhitened.get_precision())
+    assert found.whiten is whiten
     assert_array_equal(found.get_feature_names_out(), expected.get_feature_names_out())
+
+
+def test_a_whitened_fit_of_every_component_is_the_normal_distribution_of_the_rows():
+    pca, C = PCA(whiten=True).fit(TALL), np.cov(TALL.T)
+    assert_same(pca.get_covariance(), C)
+    assert_same(pca.get_precision(), np.linalg.inv(C))
+    assert_same(pca.score_samples(TALL), multivariate_normal(TALL.mean(axis=0), C).logpdf(TALL))
 
 
 def test_no_components():

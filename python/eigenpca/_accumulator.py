@@ -3,7 +3,9 @@
 from os import PathLike, fspath
 from typing import Any, Self
 
-from . import _arguments, _arrays, _core, _input
+from . import _arguments, _core, _inputs
+from ._inputs import arrays
+from ._inputs.labels import if_named
 from ._model import Model
 from ._progress import Callback, reporting
 
@@ -31,7 +33,7 @@ class Accumulator:
             None if max_components is None else _arguments.whole("max_components", max_components)
         )
         self._core = _core.Accumulator(limit, self._threads)
-        self._labels: list[Any] | None = None  # of the first frame, for its models
+        self._labels: list[Any] | None = None  # those that the core's names were made from
 
     def update(self, batch: Any, weights: Any = None) -> Self:
         """Add any number of rows of any number type: an array, one row, a sparse matrix or a frame.
@@ -42,11 +44,11 @@ class Accumulator:
             return self
         if type(batch) in (list, tuple) and len(getattr(batch[0], "shape", ())) == 2:
             raise TypeError("a batch must be one matrix of rows; of a pair (X, y), pass X alone")
-        names = self._core.feature_names() if _input.is_labelled(batch) else ()
-        table = _input.table("X", batch, one_row=True, names=names)
-        self._core.update(table.rows, _arrays.vector("weights", weights), None, table.names)
-        if table.frame is not None and not names:
-            self._labels = table.frame.labels
+        table = _inputs.table("X", batch, one_row=True, names=self._core.feature_names)
+        # A batch without rows has no say in what the columns are called.
+        names = table.names if table.names and table.n_rows else ()
+        self._core.update(table.rows, arrays.vector("weights", weights), None, names)
+        self._adopt(table.labels)
         return self
 
     def merge(self, other: "Accumulator") -> Self:
@@ -54,7 +56,7 @@ class Accumulator:
         if not isinstance(other, Accumulator):
             raise TypeError(f"only an Accumulator can be merged, not {type(other).__name__}")
         self._core.merge(other._core)
-        self._labels = self._labels or other._labels
+        self._adopt(other._labels)
         return self
 
     def fit(
@@ -111,12 +113,17 @@ class Accumulator:
         total._core = _core.Accumulator.load(fspath(path), total._threads)
         return total
 
+    def _adopt(self, labels: list[Any] | None) -> None:
+        if self._labels is None and labels is not None:
+            self._labels = if_named(labels, self._core.feature_names())
+
     def __getstate__(self) -> tuple[bytes, int, list[Any] | None]:
         return self._core.to_bytes(), self._threads, self._labels
 
     def __setstate__(self, state: tuple[bytes, int, list[Any] | None]) -> None:
-        saved, self._threads, self._labels = state
+        saved, self._threads, labels = state
         self._core = _core.Accumulator.from_bytes(saved, self._threads)
+        self._labels = if_named(labels, self._core.feature_names())
 
     def __repr__(self) -> str:
         seen = (

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
-from . import _arguments, _arrays, _core, _input
+from . import _arguments, _core, _inputs
+from ._inputs.gaps import Gapped
 from ._progress import Callback, reporting
 
 
@@ -27,7 +26,7 @@ def parallel_analysis(
     """
     if (seed := _arguments.whole("seed", seed)) < 0:
         raise ValueError(f"seed must not be negative, but is {seed}")
-    table = _input.table("X", X)
+    table = _inputs.table("X", X)
     with reporting(progress, " shuffles") as report:
         return _core.parallel_analysis(
             table.rows,
@@ -53,22 +52,18 @@ def impute(
     """A copy of X whose missing cells are filled by regularised iterative PCA.
 
     The method is Josse and Husson's (2012). Missing cells are NaN, None, nulls or masked; known
-    ones stay as they are. A frame gives a frame. It has converged when the filled cells move by no
-    more than `tolerance` standard deviations a step; if that takes more than `max_iterations`, it
-    raises RuntimeError.
+    ones stay exactly as they are, and a row with none stays empty. A frame gives a frame. It has
+    converged when the filled cells move by no more than `tolerance` standard deviations a step; if
+    that takes more than `max_iterations`, it raises RuntimeError.
     """
-    if _arrays.is_dask(X) or _input.is_sliced(X):
-        X = _arrays.loaded(X)
-    if isinstance(X, np.ma.MaskedArray) and X.dtype.kind in "fiub":
-        X = np.ma.filled(X if X.dtype.kind == "f" else X.astype(np.float64), np.nan)
-    table = _input.table("X", X)
+    gapped = Gapped("X", X)
     filled = _core.impute(
-        table.rows,
+        gapped.table.rows,
         _arguments.whole("n_components", n_components),
         _arguments.flag("scale", scale),
         _arguments.real("tolerance", tolerance),
         _arguments.whole("max_iterations", max_iterations),
         _arguments.thread_count(threads),
-        table.names,
+        gapped.table.names,
     )
-    return filled if table.frame is None else table.frame.like(filled, table.frame.labels)
+    return gapped.filled_from(filled)

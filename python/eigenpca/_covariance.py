@@ -2,7 +2,11 @@
 
 from typing import Any
 
-from . import _arguments, _arrays, _core, _input
+import numpy as np
+
+from . import _arguments, _core, _inputs
+from ._inputs import arrays
+from ._inputs.kinds import LABELLED
 from ._model import Floats, Model
 
 
@@ -19,13 +23,13 @@ def covariance(
 
     The options are those of `fit`.
     """
-    table = _input.table("X", X)
+    table = _inputs.table("X", X)
     return _core.covariance(
         table.rows,
         _arguments.flag("center", center),
         _arguments.flag("scale", scale),
         _arguments.real("ddof", ddof),
-        _arrays.vector("weights", weights),
+        arrays.vector("weights", weights),
         _arguments.thread_count(threads),
         table.names,
     )
@@ -56,7 +60,7 @@ def fit_covariance(
         How many rows C was made from, and with which divisor. Without `n_samples`, the singular
         values are the components' standard deviations.
     """
-    table = _input.table("C", C)
+    table = _inputs.table("C", C)
     return Model(
         _core.fit_covariance(
             table.rows,
@@ -68,15 +72,17 @@ def fit_covariance(
             None if n_samples is None else _arguments.whole("n_samples", n_samples),
             _arguments.real("ddof", ddof),
             table.names,
-        )
+        ),
+        table.labels,
     )
 
 
-def _per_feature(name: str, given: Any, matrix: _input.Table) -> list[float]:
+def _per_feature(name: str, given: Any, matrix: _inputs.Table) -> list[float]:
     """The core takes an empty list for the default."""
-    if matrix.names and _input.is_labelled(given):
-        given = _input.table(name, given, one_row=True, names=matrix.names).rows[0]
-    values = _arrays.vector(name, given)
+    if matrix.names and _inputs.classify(given) in LABELLED:
+        row = _inputs.table(name, given, one_row=True, names=lambda: matrix.names)
+        given = np.asarray(row.rows).ravel() if row.n_rows == 1 else row.rows
+    values = arrays.vector(name, given)
     if values is not None and len(values) == 0:
         raise ValueError(f"{name} is empty, but needs one entry for each column of C")
     return [] if values is None else [float(value) for value in values]

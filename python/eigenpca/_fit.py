@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from . import _arguments, _arrays, _core, _input
+from . import _arguments, _core, _inputs
 from ._accumulator import Accumulator
 from ._arguments import Options
+from ._inputs import READ_BY_SLICES, Kind, arrays, classify, xarray
+from ._inputs.batches import counts_for, rows_from
+from ._inputs.labels import names_of
 from ._model import Model
 from ._progress import Callback, reporting
 
@@ -33,7 +35,7 @@ def fit(
     ----------
     X : shape (n, d)
         A sample in each row: an array of any real type and layout, a memory map, a SciPy sparse
-        matrix, a data frame, an h5py, Zarr or Dask array, or an iterator of batches of rows.
+        matrix, a data frame, an h5py, Zarr, xarray or Dask array, or an iterator of batches.
     n_components : int, optional
         How many to keep. With neither this nor `variance`, min(n, d).
     variance : float, optional
@@ -58,23 +60,27 @@ def fit(
     )
     if progress is False and isinstance(X, np.ndarray):
         return _fit_table(X, options, weights, None)
+    kind = classify(X)
     with reporting(progress) as report:
-        if _arrays.is_dask(X):
-            from ._dask import accumulate
+        if kind is Kind.DASK:
+            from ._dask_fit import accumulate
 
             _core.check_options(*options)
             total = accumulate(X, weights, _limit(options), options.threads or 1, report)
-        elif _input.is_sliced(X):
-            from ._sliced import check_count, row_slices, spooled
+        elif kind in READ_BY_SLICES:
+            from ._inputs.sliced import check_count, row_slices, spooled
 
+            arrays.check_dimensions("X", X.shape)
             check_count(options.n_components, X.shape)
             # A stream of fewer rows than columns would hold them all in memory.
             if 0 < X.shape[0] < X.shape[1]:
+                labels = xarray.labels_of(X) if kind is Kind.XARRAY else None
                 with spooled(X) as mapped:
-                    return _fit_table(mapped, options, weights, report)
+                    table = _inputs.Table(mapped, names_of(labels), labels)
+                    return _fit_table(table, options, weights, report)
             batches = (X[rows] for rows in row_slices(X))
             total = _accumulate(batches, X.shape[0], options, weights, report)
-        elif _input.is_batches(X):
+        elif kind is Kind.BATCHES:
             total = _accumulate(X, None, options, weights, report)
         else:
             return _fit_table(X, options, weights, report)
@@ -82,10 +88,10 @@ def fit(
 
 
 def _fit_table(X: Any, options: Options, weights: Any, report: Callback | None) -> Model:
-    table = _input.table("X", X)
-    counts = _arrays.vector("weights", weights)
+    table = _inputs.table("X", X)
+    counts = arrays.vector("weights", weights)
     core = _core.fit(table.rows, *options, counts, report, table.names)
-    return Model(core, None if table.frame is None else table.frame.labels)
+    return Model(core, table.labels)
 
 
 def _limit(options: Options) -> int | None:
@@ -100,15 +106,15 @@ def _accumulate(
     weights: Any,
     report: Callback | None,
 ) -> Accumulator:
-    from ._sliced import check_count
+    from ._inputs.sliced import check_count
 
     _core.check_options(*options)
     total = Accumulator(_limit(options), options.threads or None)
-    counts = _arrays.vector("weights", weights)
+    counts = arrays.vector("weights", weights)
     for batch in batches:
         first = total.n_samples
-        with _input.rows_from(first):
-            total.update(batch, None if counts is None else _counts_for(batch, counts, first))
+        with rows_from(first):
+            total.update(batch, None if counts is None else counts_for(batch, counts, first))
         check_count(options.n_components, (0, total.n_features or 0))
         if report is not None:
             report(total.n_samples, n_rows)
@@ -117,11 +123,3 @@ def _accumulate(
             f"weights must have one entry for each of the {total.n_samples} rows, not {len(counts)}"
         )
     return total
-
-
-def _counts_for(batch: Any, counts: NDArray[Any], first: int) -> NDArray[Any]:
-    shape = np.shape(batch)
-    end = first + (shape[0] if len(shape) > 1 else min(shape[0], 1))
-    if end > len(counts):
-        raise ValueError(f"weights has {len(counts)} entries, but there are more rows than that")
-    return counts[first:end]

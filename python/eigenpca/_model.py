@@ -6,7 +6,10 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arguments, _arrays, _core, _input, _limits, _mapping
+from . import _arguments, _core, _inputs, _limits
+from ._inputs import arrays
+from ._inputs.labels import if_named
+from ._mapping import RowMap
 from ._progress import Callback
 
 Floats = NDArray[np.float64]
@@ -155,7 +158,7 @@ class Model:
             scores = self._core.project_plain(X)
             if scores is not None:
                 return scores
-        return _mapping.map_rows(self, True, X, out, threads, progress)
+        return RowMap(self._core, True).apply(X, out, threads, progress)
 
     def recover(
         self,
@@ -173,7 +176,7 @@ class Model:
             rows = self._core.recover_plain(Z)
             if rows is not None:
                 return rows
-        return _mapping.map_rows(self, False, Z, out, threads, progress)
+        return RowMap(self._core, False, self._labels).apply(Z, out, threads, progress)
 
     def truncate(
         self, n_components: int | None = None, *, variance: float | None = None
@@ -186,7 +189,7 @@ class Model:
         """Each component's standard deviation, share and cumulative share; HTML in a notebook."""
         from ._summary import Summary
 
-        return Summary.of(self)
+        return Summary.of(self.explained_variance, self.explained_variance_ratio)
 
     def cos2(self, X: Any, *, threads: int | None = None) -> Floats:
         """(n, k): the share of each row's squared distance from the mean along each component."""
@@ -216,7 +219,7 @@ class Model:
         """
         return self._core.error_ratio(
             self._table(X).rows,
-            _arrays.vector("weights", weights),
+            arrays.vector("weights", weights),
             _arguments.thread_count(threads),
         )
 
@@ -226,11 +229,11 @@ class Model:
         `form` is "new" for rows that were not fitted, "training" for those that were, or
         "pls_toolbox" for that program's approximation.
         """
-        return _limits.t2_limit(self, alpha, form)
+        return _limits.t2_limit(self._core, alpha, form)
 
     def q_limit(self, alpha: float = 0.05) -> float:
         """The Q that a share `alpha` of normal rows exceeds (Jackson and Mudholkar, 1979)."""
-        return _limits.q_limit(self, alpha)
+        return _limits.q_limit(self._core, alpha)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file that Python and C++ can `load`.
@@ -239,9 +242,8 @@ class Model:
         """
         self._core.save(fspath(path))
 
-    def _table(self, X: Any) -> _input.Table:
-        names = self._core.feature_names() if _input.is_labelled(X) else ()
-        return _input.table("X", X, one_row=True, names=names)
+    def _table(self, X: Any) -> _inputs.Table:
+        return _inputs.table("X", X, one_row=True, names=self._core.feature_names)
 
     def _measure(self, statistic: _core.Statistic, X: Any, threads: int | None) -> Floats:
         table = self._table(X)
@@ -253,7 +255,7 @@ class Model:
 
     def __setstate__(self, state: tuple[bytes, list[Any] | None]) -> None:
         self._core = _core.Model.from_bytes(state[0])
-        self._labels = state[1]
+        self._labels = state[1] and if_named(state[1], self._core.feature_names())
 
     def __repr__(self) -> str:
         kept = f"{self.n_components} of {self.n_features} components"

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from html import escape
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
-from ._mapping import component_names
+import numpy as np
+from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from ._model import Model
+from ._inputs.labels import component_names
 
 _HEADER = ("", "Standard deviation", "Share of variance", "Cumulative share")
 
@@ -18,13 +18,12 @@ class Summary(str):
     _rows: Sequence[Sequence[str]]
 
     @classmethod
-    def of(cls, model: "Model") -> Self:
-        shares = model.explained_variance_ratio
+    def of(cls, variances: NDArray[np.float64], shares: NDArray[np.float64]) -> Self:
         rows = [
             (name, f"{variance**0.5:#.5g}", f"{share:.2%}", f"{cumulative:.2%}")
             for name, variance, share, cumulative in zip(
-                component_names(model.n_components),
-                model.explained_variance,
+                component_names(len(shares)),
+                variances,
                 shares,
                 shares.cumsum(),
                 strict=True,

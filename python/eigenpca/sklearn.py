@@ -1,16 +1,19 @@
 """scikit-learn's PCA estimator on this engine (the extra `sklearn`)."""
 
+import copy
 import warnings
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arrays, _input
+from . import _sklearn_rows
 from ._accumulator import Accumulator
 from ._extras import extra
 from ._fit import fit
+from ._inputs import Table, arrays
 from ._minka import most_likely_count
 from ._model import Model
 
@@ -22,7 +25,7 @@ __all__ = ["PCA"]
 
 # The core reads these as they are, and finds NaN as it goes. Other types become the first.
 _READING: dict[str, Any] = {
-    "dtype": [np.dtype(code).type for code in "dfbhilqBHILQ?"],
+    "dtype": [np.dtype(code).type for code in "dfgbhilqBHILQ?"],
     "ensure_all_finite": False,
 }
 _SPARSE = ("csr", "csc")
@@ -55,13 +58,13 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the rows of X, each counted `sample_weight` times. `y` is ignored."""
         self._validate_params()
-        X = self._validated(X, ensure_min_samples=2)
+        X, table = self._to_fit(X, (), ensure_min_samples=2)
         weights = _checked_weights(sample_weight, X.shape[0])
         rows = X.shape[0] if weights is None else int(np.count_nonzero(weights))
         total = rows if weights is None else float(weights.sum(dtype=np.float64))
         if problem := self._shortage(rows, total):
             raise ValueError(problem)
-        model = fit(self._named(X), weights=weights, **self._selection())
+        model = fit(table, weights=weights, **self._selection())
         self._stream: Accumulator | None = None
         self._rows = rows
         self._adopt(model, X.dtype)
@@ -81,7 +84,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         stream = getattr(self, "_stream", None)
         follows_fit = stream is None and self.__sklearn_is_fitted__()
         is_first = stream is None and not follows_fit
-        X = self._validated(X, reset=is_first)
+        X, table = self._to_fit(X, () if is_first else self._names(), reset=is_first)
         weights = _checked_weights(sample_weight, X.shape[0])
         count = self._selection().get("n_components")
         if count is not None and count > X.shape[1]:
@@ -99,7 +102,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
             )
         earlier = 0 if stream is None else self._rows
         stream = stream or Accumulator(count)
-        self._stream = stream.update(self._named(X), weights)
+        self._stream = stream.update(table, weights)
         self._rows = earlier + (X.shape[0] if weights is None else int(np.count_nonzero(weights)))
         if not self._shortage(self._rows, stream.total_weight):
             self._adopt(stream.fit(**self._selection()), X.dtype)
@@ -110,6 +113,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
     def transform(self, X: Any) -> Any:
         """The scores of the rows of X, dense or sparse."""
         check_is_fitted(self)
+        X = _sklearn_rows.prepared(X, self._names)
         if not self._mirrors_model():
             return super().transform(X)
         X = self._validated(X, reset=False)
@@ -118,10 +122,24 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
     def inverse_transform(self, X: Any) -> Any:
         """The rows that the scores X stand for."""
         check_is_fitted(self)
+        X = _sklearn_rows.prepared(X)
         if not self._mirrors_model():
             return super().inverse_transform(X)
         X = check_array(X, input_name="X", **_READING)
         return self.model_.recover(X, out=self._result_for(X, self.model_.n_features))
+
+    def get_covariance(self) -> Any:
+        """The covariance of the probabilistic model of the rows, whatever `whiten` is."""
+        return decomposition.PCA.get_covariance(self._unwhitened())
+
+    def get_precision(self) -> Any:
+        """The inverse of `get_covariance()`."""
+        return decomposition.PCA.get_precision(self._unwhitened())
+
+    def score_samples(self, X: Any) -> Any:
+        """The log-likelihood of each row under the probabilistic model."""
+        check_is_fitted(self)
+        return super().score_samples(_sklearn_rows.prepared(X, self._names))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "components_")
@@ -132,19 +150,27 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         tags.array_api_support = False
         return tags
 
+    def _unwhitened(self) -> Self:
+        """With `whiten`, scikit-learn's covariance multiplies by each variance twice."""
+        twin = copy.copy(self)
+        twin.whiten = False
+        return twin
+
+    def _names(self) -> Sequence[str]:
+        """Of the columns fitted so far."""
+        fitted = getattr(self, "_stream", None) or getattr(self, "model_", None)
+        return (fitted and fitted.feature_names) or ()
+
     def _validated(self, X: Any, **checks: Any) -> Any:
         rows = validate_data(self, X, accept_sparse=_SPARSE, **checks, **_READING)
-        # scikit-learn rounds a mixed frame to float64, which loses digits of nanosecond timestamps.
-        if (
-            _input.is_labelled(X)
-            and rows.dtype == np.float64
-            and np.abs(rows[0]).max() > _arrays.EXACT_IN_FLOAT64
-        ):
-            return _input.table("X", X).rows
-        return rows
+        return _sklearn_rows.with_all_digits(X, rows)
 
-    def _named(self, X: Any) -> _input.Table:
-        return _input.table("X", X)._replace(names=list(getattr(self, "feature_names_in_", ())))
+    def _to_fit(self, given: Any, names: Sequence[str], **checks: Any) -> tuple[Any, Table]:
+        """The rows as scikit-learn reads them, and as the core does."""
+        X = _sklearn_rows.prepared(given, lambda: names)
+        rows = self._validated(X, **checks)
+        names = getattr(self, "feature_names_in_", names or _sklearn_rows.xarray_names(given))
+        return rows, _sklearn_rows.table(X, rows, list(names))
 
     def _selection(self) -> dict[str, Any]:
         options: dict[str, Any] = {"whiten": self.whiten}
@@ -215,7 +241,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
 def _checked_weights(given: Any, count: int) -> NDArray[Any] | None:
     if given is None:
         return None
-    weights = _arrays.numbers("sample_weight", given)
+    weights = arrays.numbers("sample_weight", given)
     if weights.ndim == 0:
         weights = np.full(count, weights)
     if weights.shape != (count,):

@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from numpy.typing import NDArray
 
+from .._inputs import arrays
 from .._model import Floats
 from ._groups import colours_with_key
 
@@ -27,12 +28,16 @@ def checked_groups(groups: Any, count: int) -> NDArray[Any] | None:
         raise ValueError("X has no rows to draw")
     if groups is None:
         return None
-    values = np.asarray(groups)
+    values = arrays.loaded("groups", groups)
+    if (mask := arrays.mask_of(values)) is not None:
+        are_numbers = values.dtype.kind in "fiu"
+        values = np.asarray(values, None if are_numbers or values.dtype.kind in "Mm" else object)
+        values = np.where(mask, np.nan if are_numbers else np.array(None, values.dtype), values)
     if values.shape not in ((count,), (count, 1)):
         raise ValueError(
             f"groups must have {count} entries, one for each row, but its shape is {values.shape}"
         )
-    return values.reshape(count)
+    return np.asarray(values).reshape(count)
 
 
 def cloud(ax: Axes, points: Floats, groups: NDArray[Any] | None = None) -> Floats:

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.text import Text
 
-from .. import _arguments, _arrays, _input
+from .. import _arguments, _inputs
+from .._inputs import Kind, arrays
 from .._model import Floats, Model
 from . import _canvas
 
@@ -111,18 +112,19 @@ class _Title(Text):
 
 def _leading_rows(given: Any, count: int) -> tuple[int, Floats]:
     """How many rows there are, and the first of them, without reading the rest."""
-    if hasattr(given, "tocsr"):
+    kind = _inputs.classify(given)
+    if kind is Kind.SPARSE:
         given = given.tocsr()
-    elif _input.is_labelled(given) or not hasattr(given, "shape"):
-        given = _input.table("rows", given, one_row=True).rows
-    _arrays.check_dimensions("rows", given.shape, one_row=True)
+    elif kind in (Kind.FRAME, Kind.SERIES) or not hasattr(given, "shape"):
+        given = _inputs.table("rows", given, one_row=True).rows
+    arrays.check_dimensions("rows", given.shape, one_row=True)
     if len(given.shape) == 1:
-        given = given.reshape(1, -1)
+        given = given.reshape(1, -1) if kind is Kind.SPARSE else arrays.numbers("rows", given)[None]
     if 0 in given.shape:
         raise ValueError(f"there is nothing to draw in rows of shape {given.shape}")
     leading = given[:count]
     dense = leading.toarray() if hasattr(leading, "toarray") else leading
-    return given.shape[0], _arrays.numbers("rows", dense).astype(np.float64)
+    return given.shape[0], arrays.numbers("rows", dense).astype(np.float64)
 
 
 def _checked_shape(shape: Sequence[int] | None, size: int) -> tuple[int, ...]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arrays
+from . import arrays
 
 Compressed = tuple[NDArray[Any], NDArray[Any], NDArray[Any], int]
 """Values, their columns, where each row starts, and the number of columns."""
@@ -27,7 +27,7 @@ def as_csr(name: str, given: Any) -> Any:
         given = given.tocsr()
     _check_indices(name, given)
     rows = given.reshape(1, -1).tocsr() if given.ndim == 1 else given.tocsr()
-    values = _arrays.numbers(name, rows.data)
+    values = arrays.numbers(name, rows.data)
     values = values.astype(values.dtype.newbyteorder("="), copy=False)
     # A new matrix on the same arrays: SciPy caches what it believes of the user's.
     rows = scipy.sparse.csr_array((values, rows.indices, rows.indptr), shape=rows.shape)

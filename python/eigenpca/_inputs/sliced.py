@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arrays
+from . import arrays
 
 _SLICE_CELLS = 2**20
 # Fewer rows than this wait in the accumulator's buffer, which costs a copy.
@@ -39,7 +39,7 @@ def spooled(X: Any) -> Iterator[NDArray[Any]]:
     """X as a memory map of a nameless temporary file."""
     with tempfile.TemporaryFile() as file:
         for rows in row_slices(X):
-            block = np.ascontiguousarray(_arrays.numbers("X", X[rows]))
+            block = np.ascontiguousarray(arrays.numbers("X", X[rows]))
             file.write(block.data)
         file.flush()
         yield np.memmap(file, block.dtype, "r", shape=tuple(X.shape))

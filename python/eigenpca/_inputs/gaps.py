@@ -1,0 +1,51 @@
+"""Rows with missing cells, and their copy with those filled and every known cell exact."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import arrays, cells
+from .kinds import LABELLED, Kind, classify
+from .tables import table
+
+
+class Gapped:
+    """`table` has NaN for each missing cell.
+
+    The core fills gaps in float64. So rows that need more digits reach it less an offset for each
+    column, and only the filled cells are taken from its result.
+    """
+
+    def __init__(self, name: str, given: Any) -> None:
+        kind = classify(given)
+        if kind not in LABELLED and kind is not Kind.SPARSE:
+            given = arrays.loaded(name, given)
+            if (mask := arrays.mask_of(given)) is not None:
+                given = cells.with_gaps(name, np.asarray(given), mask)
+        self.table = table(name, given)
+        self._exact: Any = self.table.rows
+        self._offsets: NDArray[Any] | None = None
+        if isinstance(rows := self.table.rows, np.ndarray) and _is_wider_than_float64(rows):
+            least = np.fmin.reduce(rows, axis=0).astype(np.longdouble)
+            self._offsets = np.where(np.isfinite(least), least, 0)
+            self.table = self.table._replace(rows=rows - self._offsets)
+
+    def filled_from(self, filled: NDArray[Any]) -> Any:
+        """The result for the user, from the core's for `table`."""
+        if self._offsets is not None:
+            gaps = np.isnan(self._exact)
+            filled = np.where(gaps, filled + self._offsets, self._exact)
+            if not gaps.any():
+                filled = self._exact.copy()
+        if self.table.frame is None:
+            return filled
+        from .frame_results import refilled
+
+        return refilled(self.table.frame, filled, np.isnan(self._exact))
+
+
+def _is_wider_than_float64(rows: NDArray[Any]) -> bool:
+    if rows.dtype.kind == "f":
+        return rows.dtype.itemsize > 8 and rows.size > 0
+    return cells.exceeds_float64(rows)
