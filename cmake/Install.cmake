@@ -28,6 +28,10 @@ if(eigenpca_bundles_openblas)
   set_property(TARGET eigenpca APPEND PROPERTY INSTALL_RPATH ${origin})
 endif()
 
+if(eigenpca_hides_openblas)
+  install(TARGETS eigenpca_thread_limit EXPORT eigenpca)
+endif()
+
 if(EIGENPCA_PYTHON)
   set_target_properties(_core PROPERTIES INSTALL_RPATH ${origin}/lib)
   install(TARGETS _core LIBRARY DESTINATION .)

@@ -1,6 +1,6 @@
-file(GLOB sources CONFIGURE_DEPENDS src/*.cpp src/*/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
 if(eigenpca_lapack)
-  file(GLOB lapack_callers src/linalg/lapack_*.cpp src/linalg/threads.cpp)
+  file(GLOB lapack_callers src/linalg/lapack_*.cpp src/platform/lapack_gate.cpp)
   set_property(SOURCE ${lapack_callers} PROPERTY COMPILE_DEFINITIONS ${eigenpca_lapack_definitions})
   list(FILTER sources EXCLUDE REGEX "/linalg/eigen\\.cpp$")
 else()
@@ -8,20 +8,15 @@ else()
   list(FILTER sources EXCLUDE REGEX "/linalg/lapack_[a-z]*\\.cpp$")
 endif()
 
-add_library(eigenpca SHARED ${sources})
-add_library(eigenpca::eigenpca ALIAS eigenpca)
-target_compile_features(eigenpca PUBLIC cxx_std_17)
-target_include_directories(eigenpca PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
-                                    PRIVATE src)
-target_link_libraries(eigenpca PUBLIC Eigen3::Eigen PRIVATE Threads::Threads ${eigenpca_lapack})
-if(NOT APPLE)
-  target_link_options(eigenpca PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")
-endif()
+# The library hides all but its public names, so tests of its parts link these objects themselves.
+add_library(eigenpca_objects OBJECT ${sources})
+target_include_directories(eigenpca_objects PUBLIC include src)
+target_link_libraries(eigenpca_objects PUBLIC Eigen3::Eigen Threads::Threads ${eigenpca_lapack})
 # Compensated sums and exact shifts rely on each operation being rounded as it is written.
-target_compile_options(eigenpca PRIVATE -fno-fast-math -ffp-contract=off -fno-math-errno)
+target_compile_options(eigenpca_objects PUBLIC -fno-fast-math -ffp-contract=off -fno-math-errno)
 # Parsing Eigen is a third of most files' time. A compiler cache does better without this.
 if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  target_precompile_headers(eigenpca PRIVATE <Eigen/Core> <Eigen/SparseCore> <filesystem>)
+  target_precompile_headers(eigenpca_objects PRIVATE <Eigen/Core> <Eigen/SparseCore> <filesystem>)
 endif()
 
 # One source, compiled once for each instruction set; the set is picked at run time.
@@ -31,11 +26,27 @@ function(add_vector_kernels name)
   # GCC 12's own intrinsics set off its warnings about uninitialised values.
   target_compile_options(${name} PRIVATE ${ARGN} -fno-fast-math -ffp-contract=off
                          $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
-  target_sources(eigenpca PRIVATE $<TARGET_OBJECTS:${name}>)
+  target_sources(eigenpca_objects INTERFACE $<TARGET_OBJECTS:${name}>)
 endfunction()
 
 if(EIGENPCA_VECTOR_KERNELS AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_vector_kernels(eigenpca_avx2 -mavx2 -mfma)
   add_vector_kernels(eigenpca_avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
-  target_compile_definitions(eigenpca PRIVATE EIGENPCA_X86_KERNELS)
+  target_compile_definitions(eigenpca_objects PUBLIC EIGENPCA_X86_KERNELS)
+endif()
+
+# The header says why this is a library of its own. threadpoolctl goes by the start of its name.
+if(eigenpca_hides_openblas)
+  add_library(eigenpca_thread_limit SHARED src/platform/thread_limit/thread_limit.cpp)
+  set_target_properties(eigenpca_thread_limit PROPERTIES OUTPUT_NAME scipy_openblas_thread_limit)
+  target_link_libraries(eigenpca_objects PUBLIC eigenpca_thread_limit)
+endif()
+
+add_library(eigenpca SHARED)
+add_library(eigenpca::eigenpca ALIAS eigenpca)
+target_compile_features(eigenpca PUBLIC cxx_std_17)
+target_include_directories(eigenpca PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(eigenpca PUBLIC Eigen3::Eigen PRIVATE $<BUILD_INTERFACE:eigenpca_objects>)
+if(NOT APPLE)
+  target_link_options(eigenpca PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")
 endif()

@@ -4,30 +4,38 @@ option(EIGENPCA_FUZZ "Build eigenpca_fuzz, the libFuzzer target (needs Clang)" O
 add_compile_options($<$<CONFIG:Release,RelWithDebInfo>:-O1>)
 
 add_library(eigenpca_test_support OBJECT data.cpp exercise.cpp)
-target_link_libraries(eigenpca_test_support PUBLIC eigenpca::eigenpca)
+add_library(eigenpca_test_harness OBJECT harness.cpp reference.cpp)
+foreach(shared eigenpca_test_support eigenpca_test_harness)
+  target_include_directories(${shared} PUBLIC . ../include)
+  target_link_libraries(${shared} PUBLIC Eigen3::Eigen Threads::Threads)
+endforeach()
 
-add_executable(eigenpca_tests harness.cpp allocations.cpp reference.cpp
+# Through the shared library, as users call it.
+add_executable(eigenpca_tests allocations.cpp
   analysis_test.cpp eigen_types_test.cpp errors_test.cpp fit_test.cpp model_test.cpp
   routes_test.cpp storage_test.cpp stream_test.cpp threads_test.cpp memory_test.cpp)
-target_link_libraries(eigenpca_tests PRIVATE eigenpca_test_support Threads::Threads)
+target_link_libraries(eigenpca_tests PRIVATE eigenpca::eigenpca)
 
-# The library hides its kernels, so their object files are linked in a second time.
+# The parts that the library hides, with its thresholds lowered.
+add_executable(eigenpca_part_tests parts/check_test.cpp parts/ladder_test.cpp parts/lanczos_test.cpp
+  parts/linalg_test.cpp parts/passes_test.cpp parts/platform_test.cpp)
+target_link_libraries(eigenpca_part_tests PRIVATE eigenpca_objects)
 if(TARGET eigenpca_avx2)
-  target_sources(eigenpca_tests PRIVATE kernels_test.cpp)
-  target_include_directories(eigenpca_tests PRIVATE ../src)
-  target_compile_definitions(eigenpca_tests PRIVATE EIGENPCA_X86_KERNELS)
-  target_link_libraries(eigenpca_tests PRIVATE eigenpca_avx2 eigenpca_avx512
-                        "$<FILTER:$<TARGET_OBJECTS:eigenpca>,INCLUDE,/kernels/portable\\.cpp>")
+  target_sources(eigenpca_part_tests PRIVATE parts/kernels_test.cpp)
+  target_compile_definitions(eigenpca_test_harness PRIVATE EIGENPCA_X86_KERNELS)
 endif()
 
 # A set that the processor or the build lacks is reported as skipped.
-foreach(set portable avx2 avx512)
-  add_test(NAME ${set} COMMAND eigenpca_tests)
-  set_tests_properties(${set} PROPERTIES ENVIRONMENT EIGENPCA_KERNELS=${set} SKIP_RETURN_CODE 77)
+foreach(tests eigenpca_tests eigenpca_part_tests)
+  target_link_libraries(${tests} PRIVATE eigenpca_test_support eigenpca_test_harness)
+  foreach(set portable avx2 avx512)
+    add_test(NAME ${tests}.${set} COMMAND ${tests})
+    set_tests_properties(${tests}.${set} PROPERTIES ENVIRONMENT EIGENPCA_KERNELS=${set} SKIP_RETURN_CODE 77)
+  endforeach()
 endforeach()
 
 # For the fuzzer to see into the library, put -fsanitize=fuzzer-no-link in CMAKE_CXX_FLAGS.
 if(EIGENPCA_FUZZ)
   add_executable(eigenpca_fuzz fuzz.cpp)
-  target_link_libraries(eigenpca_fuzz PRIVATE eigenpca_test_support -fsanitize=fuzzer)
+  target_link_libraries(eigenpca_fuzz PRIVATE eigenpca::eigenpca eigenpca_test_support -fsanitize=fuzzer)
 endif()

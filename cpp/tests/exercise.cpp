@@ -62,7 +62,11 @@ void check_model(const Model& model) {
 
 void use(const Model& model) {
   check_model(model);
-  require_finite(model.correlations(), "a correlation");
+  if (model.center()) require_finite(model.correlations(), "a correlation");
+  for (const LimitForm form : {LimitForm::new_rows, LimitForm::training, LimitForm::pls_toolbox}) {
+    attempt([&] { model.t2_limit(0.05, form); });
+    attempt([&] { model.q_limit(0.05, form); });
+  }
   const Compressed sparse(mostly_zeros(8, model.n_features(), 0.3));
   const Stored floats(sparse.values(), Type::float32);
   for (const Input& X : {Input(floats.view()), Input(floats.rows(0, 1)), Input(sparse.view())}) {

@@ -11,19 +11,16 @@ auto locked(const Accumulator& total) {
   return without_gil([&] { return (total.*get)(); });
 }
 
-void update(Accumulator& total, const py::handle& batch, const py::handle& weights,
-            py::object callback, const std::vector<std::string>& names) {
-  const Input input = input_of(batch);
+void update(Accumulator& total, const py::handle& batch, const py::handle& weights) {
+  const Table table(batch);
   const Weights counts = weights_of(weights);
-  LongWork work(std::move(callback), cells_of(input));
-  work.run([&] { total.update(input, counts, work.progress(), names); });
+  LongWork work(py::none(), cells_of(table.input));
+  work.run([&] { total.update(table.input, counts, work.progress(), table.names); });
 }
 
-Model fit_total(const Accumulator& total, std::optional<Index> count, std::optional<double> share,
-                bool center, bool scale, bool whiten, double ddof, int solver, int threads,
-                py::object callback) {
+Model fit_total(const Accumulator& total, const py::handle& chosen, py::object callback) {
   LongWork work(std::move(callback), HUGE_VAL);
-  Options options = options_of(count, share, center, scale, whiten, ddof, solver, threads);
+  Options options = options_of(chosen);
   options.progress = work.progress();
   return work.run([&] { return total.fit(options); });
 }

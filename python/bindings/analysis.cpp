@@ -1,31 +1,35 @@
-#include <string>
-#include <vector>
-
 #include "bindings.hpp"
 
 namespace eigenpca::python {
 namespace {
 
-using Names = std::vector<std::string>;
-
-Index count_components(const py::handle& matrix, bool scale, double alpha, Index n_shuffles,
-                       std::uint64_t seed, int threads, py::object callback, Names names) {
-  const Input input = input_of(matrix);
+Index count_components(const py::handle& given, const py::handle& chosen, py::object callback) {
+  const Table table(given);
   LongWork work(std::move(callback), HUGE_VAL);
-  const ParallelAnalysisOptions options{scale,   alpha,           n_shuffles,      seed,
-                                        threads, work.progress(), std::move(names)};
-  return work.run([&] { return parallel_analysis(input, options); });
+  ParallelAnalysisOptions options;
+  read(chosen, "scale", options.scale);
+  read(chosen, "alpha", options.alpha);
+  read(chosen, "n_shuffles", options.n_shuffles);
+  read(chosen, "seed", options.seed);
+  read(chosen, "threads", options.threads);
+  options.progress = work.progress();
+  options.feature_names = table.names;
+  return work.run([&] { return parallel_analysis(table.input, options); });
 }
 
-py::array fill(const py::handle& matrix, Index count, bool scale, double tolerance,
-               Index max_iterations, int threads, Names names) {
-  const Input input = input_of(matrix);
+py::array fill(const py::handle& given, Index count, const py::handle& chosen) {
+  const Table table(given);
   LongWork work(py::none(), HUGE_VAL);
-  const ImputeOptions options{scale,   tolerance,       max_iterations,
-                              threads, work.progress(), std::move(names)};
-  py::array result = result_for(matrix, input, input.cols());
+  ImputeOptions options;
+  read(chosen, "scale", options.scale);
+  read(chosen, "tolerance", options.tolerance);
+  read(chosen, "max_iterations", options.max_iterations);
+  read(chosen, "threads", options.threads);
+  options.progress = work.progress();
+  options.feature_names = table.names;
+  py::array result = result_for(given.attr("rows"), table.input, table.input.cols());
   const Output output = output_of(result);
-  work.run([&] { impute(input, count, output, options); });
+  work.run([&] { impute(table.input, count, output, options); });
   return result;
 }
 
@@ -34,6 +38,7 @@ py::array fill(const py::handle& matrix, Index count, bool scale, double toleran
 void bind_analysis(py::module_& module) {
   module.def("parallel_analysis", count_components);
   module.def("impute", fill);
+  module.def("most_likely_count", most_likely_count);
 }
 
 }  // namespace eigenpca::python

@@ -1,5 +1,7 @@
 #include "arrays.hpp"
 
+#include <pybind11/stl.h>
+
 #include <array>
 #include <string>
 
@@ -19,10 +21,12 @@ Type type_in(const py::dtype& dtype) {
       return by_size({Type::uint8, Type::uint16, Type::uint32, Type::uint64});
     case 'f':
       if (dtype.itemsize() > 8) return Type::long_double;
+      if (dtype.itemsize() == 1) break;  // another library's float, such as float8_e5m2
       return by_size({Type::float16, Type::float16, Type::float32, Type::float64});
     default:
-      throw py::type_error("expected real numbers, not " + std::string(py::str(dtype)));
+      break;
   }
+  throw py::type_error("expected real numbers, not " + std::string(py::str(dtype)));
 }
 
 bool is_swapped(const py::dtype& dtype) {
@@ -70,6 +74,19 @@ Input input_of(const py::handle& matrix) {
                     values.cols, starts.data, columns.data,    columns.type};
 }
 
+Table::Table(const py::handle& table)
+    : input(input_of(table.attr("rows"))),
+      names(table.attr("names").cast<std::vector<std::string>>()) {
+  const py::object dtypes = table.attr("dtypes");
+  if (dtypes.is_none() || input.dense() == nullptr) return;
+  for (const py::handle dtype : dtypes) column_types_.push_back(type_in(dtype.cast<py::dtype>()));
+  DenseView view = *input.dense();
+  if (static_cast<Index>(column_types_.size()) != view.cols)
+    throw py::value_error("expected a type for each column");
+  view.column_types = column_types_.data();
+  input = view;
+}
+
 Weights weights_of(const py::handle& weights) {
   if (weights.is_none()) return {};
   DenseView view = view_of(as_array(weights));
@@ -81,7 +98,8 @@ Weights weights_of(const py::handle& weights) {
 OutputView output_of(py::array& array) {
   if (array.ndim() < 1 || array.ndim() > 2)
     throw py::value_error("out must be a matrix or a vector");
-  if (array.dtype().kind() != 'f') throw py::value_error("out must hold float32 or float64");
+  if (array.dtype().kind() != 'f' || array.itemsize() == 1)
+    throw py::value_error("out must hold float32 or float64");
   const DenseView view = view_of(array);
   if (view.byte_swapped) throw py::value_error("out must be in this machine's byte order");
   if (!array.writeable()) throw py::value_error("out is read-only");

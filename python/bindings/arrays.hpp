@@ -4,6 +4,9 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
+#include <string>
+#include <vector>
+
 #include "eigenpca/eigenpca.hpp"
 
 namespace eigenpca::python {
@@ -15,6 +18,19 @@ DenseView view_of(const py::array& array);
 
 // An array as above, or compressed rows as the tuple (values, columns, starts, number of columns).
 Input input_of(const py::handle& matrix);
+
+// Python's Table: such rows, with their columns' names and original types.
+class Table {
+  std::vector<Type> column_types_;
+
+ public:
+  explicit Table(const py::handle& table);
+  Table(const Table&) = delete;
+  Table& operator=(const Table&) = delete;
+
+  Input input;
+  std::vector<std::string> names;
+};
 
 // None, or a vector.
 Weights weights_of(const py::handle& weights);

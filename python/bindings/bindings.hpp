@@ -15,12 +15,30 @@ namespace eigenpca::python {
 
 // In the order of the Solver enumeration.
 constexpr std::array<const char*, 5> kSolverNames{"auto", "covariance", "gram", "krylov", "svd"};
+// In the order of the LimitForm enumeration.
+constexpr std::array<const char*, 3> kLimitFormNames{"new", "training", "pls_toolbox"};
 
-// The options that every way of fitting shares, in the order in which Python passes them.
-inline Options options_of(std::optional<Index> count, std::optional<double> share, bool center,
-                          bool scale, bool whiten, double ddof, int solver, int threads) {
-  return {{count, share}, center, scale, whiten, ddof, {}, static_cast<Solver>(solver),
-          threads,        {},     {}};
+// Options cross as one object, whose attributes have the names of the core's fields.
+template <class Field>
+void read(const py::handle& options, const char* name, Field& field) {
+  field = options.attr(name).cast<Field>();
+}
+
+inline void read_selection(const py::handle& chosen, Selection& selection) {
+  read(chosen, "n_components", selection.n_components);
+  read(chosen, "variance", selection.variance);
+}
+
+inline Options options_of(const py::handle& chosen) {
+  Options options;
+  read_selection(chosen, options);
+  read(chosen, "center", options.center);
+  read(chosen, "scale", options.scale);
+  read(chosen, "whiten", options.whiten);
+  read(chosen, "ddof", options.ddof);
+  options.solver = static_cast<Solver>(chosen.attr("solver").cast<int>());
+  read(chosen, "threads", options.threads);
+  return options;
 }
 
 // A name that C++ gave need not be valid UTF-8.

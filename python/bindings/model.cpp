@@ -35,7 +35,8 @@ py::array map_rows(const Model& model, const py::handle& matrix, const py::handl
 template <bool projects>
 py::object map_plain(const Model& model, const py::handle& matrix) {
   const auto array = py::reinterpret_borrow<py::array>(matrix);
-  if (array.ndim() < 1 || array.ndim() > 2 || array.dtype().kind() != 'f') return py::none();
+  if (array.ndim() < 1 || array.ndim() > 2 || array.dtype().kind() != 'f' || array.itemsize() == 1)
+    return py::none();
   return map_rows<projects>(model, matrix, py::none(), 0, py::none());
 }
 
@@ -54,6 +55,23 @@ double error_ratio(const Model& model, const py::handle& matrix, const py::handl
   const Weights counts = weights_of(weights);
   LongWork work(py::none(), cells_of(input));
   return work.run([&] { return model.error_ratio(input, counts, threads, work.progress()); });
+}
+
+double q_limit_from(const Model& model, double alpha, const py::handle& matrix) {
+  const Input input = input_of(matrix);
+  return without_gil([&] { return model.q_limit(alpha, input); });
+}
+
+py::tuple report_of(const Model& model) {
+  const auto name_of = [](Solver solver) { return kSolverNames.at(static_cast<int>(solver)); };
+  const Report& report = model.report();
+  py::list attempts;
+  for (const Attempt& attempt : report.attempts) {
+    attempts.append(py::make_tuple(name_of(attempt.solver), attempt.precision, attempt.method,
+                                   attempt.outcome));
+  }
+  return py::make_tuple(name_of(report.solver), report.precision, report.kernels, report.passes,
+                        report.error_estimate, attempts);
 }
 
 template <RowMatrix<double> (Model::*get)() const>
@@ -90,13 +108,7 @@ void bind_model(py::module_& module) {
       .def("total_variance", &Model::total_variance)
       .def("feature_names", [](const Model& model) { return texts(model.feature_names()); })
       .def("is_null", &Model::is_null)
-      .def("report",
-           [](const Model& model) {
-             const Report& report = model.report();
-             return py::make_tuple(kSolverNames.at(static_cast<int>(report.solver)),
-                                   report.precision, report.kernels, report.passes,
-                                   report.error_estimate);
-           })
+      .def("report", report_of)
       .def("components",
            [](const py::object& self) {
              const Model::MatrixMap components = self.cast<const Model&>().components();
@@ -111,6 +123,13 @@ void bind_model(py::module_& module) {
       .def("discarded_power_sums", &Model::discarded_power_sums)
       .def("correlations", table_of<&Model::correlations>)
       .def("contributions", table_of<&Model::contributions>)
+      .def("t2_limit", [](const Model& model, double alpha,
+                          int form) { return model.t2_limit(alpha, static_cast<LimitForm>(form)); })
+      .def("q_limit",
+           [](const Model& model, double alpha, int form) {
+             return without_gil([&] { return model.q_limit(alpha, static_cast<LimitForm>(form)); });
+           })
+      .def("q_limit_from", q_limit_from)
       .def("measure", measure)
       .def("error_ratio", error_ratio)
       .def("to_bytes", [](const Model& model) { return py::bytes(model.to_bytes()); })

@@ -20,12 +20,19 @@ void translate(std::exception_ptr thrown) {
     errno = error.code().value();
     PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.path1().c_str());
   } catch (const eigenpca::BadRow& error) {
-    // The row lets Python say where in the whole a cell of one slice is.
+    // These let Python say where in the whole a cell of one slice is.
     const py::object value = py::handle(PyExc_ValueError)(text(error.what()));
+    const auto& [before, after] = error.wording();
     value.attr("row") = error.row();
+    value.attr("wording") = py::make_tuple(text(before.c_str()), text(after.c_str()));
     PyErr_SetObject(PyExc_ValueError, value.ptr());
   } catch (const std::invalid_argument& error) {
     PyErr_SetObject(PyExc_ValueError, text(error.what()).ptr());
+  } catch (const eigenpca::TooLarge& error) {
+    PyErr_SetString(PyExc_MemoryError, error.what());
+  } catch (const std::bad_alloc&) {
+    PyErr_SetString(PyExc_MemoryError,
+                    "out of memory; use fewer threads, or pass fewer rows at once");
   }
 }
 
@@ -35,6 +42,7 @@ PYBIND11_MODULE(_core, module) {
   namespace python = eigenpca::python;
   module.attr("version") = EIGENPCA_VERSION;
   module.attr("solvers") = py::tuple(py::cast(python::kSolverNames));
+  module.attr("limit_forms") = py::tuple(py::cast(python::kLimitFormNames));
   py::register_local_exception_translator(translate);
   python::bind_model(module);
   python::bind_fit(module);

@@ -8,10 +8,11 @@ from ._analysis import impute, parallel_analysis
 from ._core import version as __version__
 from ._covariance import covariance, fit_covariance
 from ._fit import fit
-from ._model import Model, Report, load
+from ._model import Attempt, Model, Report, load
 
 __all__ = [
     "Accumulator",
+    "Attempt",
     "Model",
     "Report",
     "__version__",

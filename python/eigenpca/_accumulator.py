@@ -46,8 +46,8 @@ class Accumulator:
             raise TypeError("a batch must be one matrix of rows; of a pair (X, y), pass X alone")
         table = _inputs.table("X", batch, one_row=True, names=self._core.feature_names)
         # A batch without rows has no say in what the columns are called.
-        names = table.names if table.names and table.n_rows else ()
-        self._core.update(table.rows, arrays.vector("weights", weights), None, names)
+        named = table._replace(names=()) if table.names and not table.n_rows else table
+        self._core.update(named, arrays.vector("weights", weights))
         self._adopt(table.labels)
         return self
 
@@ -80,7 +80,7 @@ class Accumulator:
             n_components, variance, center, scale, whiten, ddof, solver, threads
         )
         with reporting(progress) as report:
-            return Model(self._core.fit(*options, report), self._labels)
+            return Model(self._core.fit(options, report), self._labels)
 
     @property
     def n_samples(self) -> int:

@@ -1,5 +1,6 @@
 """Methods that fit many times over."""
 
+from types import SimpleNamespace
 from typing import Any
 
 from . import _arguments, _core, _inputs
@@ -26,18 +27,16 @@ def parallel_analysis(
     """
     if (seed := _arguments.whole("seed", seed)) < 0:
         raise ValueError(f"seed must not be negative, but is {seed}")
+    options = SimpleNamespace(
+        scale=_arguments.flag("scale", scale),
+        alpha=_arguments.real("alpha", alpha),
+        n_shuffles=_arguments.whole("n_shuffles", n_shuffles),
+        seed=seed,
+        threads=_arguments.thread_count(threads),
+    )
     table = _inputs.table("X", X)
     with reporting(progress, " shuffles") as report:
-        return _core.parallel_analysis(
-            table.rows,
-            _arguments.flag("scale", scale),
-            _arguments.real("alpha", alpha),
-            _arguments.whole("n_shuffles", n_shuffles),
-            seed,
-            _arguments.thread_count(threads),
-            report,
-            table.names,
-        )
+        return _core.parallel_analysis(table, options, report)
 
 
 def impute(
@@ -56,14 +55,12 @@ def impute(
     converged when the filled cells move by no more than `tolerance` standard deviations a step; if
     that takes more than `max_iterations`, it raises RuntimeError.
     """
-    gapped = Gapped("X", X)
-    filled = _core.impute(
-        gapped.table.rows,
-        _arguments.whole("n_components", n_components),
-        _arguments.flag("scale", scale),
-        _arguments.real("tolerance", tolerance),
-        _arguments.whole("max_iterations", max_iterations),
-        _arguments.thread_count(threads),
-        gapped.table.names,
+    count = _arguments.whole("n_components", n_components)
+    options = SimpleNamespace(
+        scale=_arguments.flag("scale", scale),
+        tolerance=_arguments.real("tolerance", tolerance),
+        max_iterations=_arguments.whole("max_iterations", max_iterations),
+        threads=_arguments.thread_count(threads),
     )
-    return gapped.filled_from(filled)
+    gapped = Gapped("X", X)
+    return gapped.filled_from(_core.impute(gapped.table, count, options))

@@ -62,14 +62,15 @@ def thread_count(value: Any) -> int:
     return min(number, 2**31 - 1)
 
 
-def _solver(value: Any) -> int:
-    if not isinstance(value, str) or value not in _core.solvers:
-        raise ValueError(f"solver must be one of {', '.join(_core.solvers)}, not {value!r}")
-    return _core.solvers.index(value)
+def choice(name: str, value: Any, allowed: tuple[str, ...]) -> int:
+    """The core takes its place among those allowed."""
+    if not isinstance(value, str) or value not in allowed:
+        raise ValueError(f"{name} must be one of {', '.join(allowed)}, not {value!r}")
+    return allowed.index(value)
 
 
 class Options(NamedTuple):
-    """The options that every way of fitting shares, in the order in which the core takes them."""
+    """The options that every way of fitting shares. The core reads them by name."""
 
     n_components: int | None
     variance: float | None
@@ -98,6 +99,6 @@ def options(
         flag("scale", scale),
         flag("whiten", whiten),
         real("ddof", ddof),
-        _solver(solver),
+        choice("solver", solver, _core.solvers),
         thread_count(threads),
     )

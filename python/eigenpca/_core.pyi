@@ -1,6 +1,6 @@
 from collections.abc import Callable, Sequence
 from os import PathLike
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +9,22 @@ _Floats: TypeAlias = NDArray[np.float64]
 # An array, or compressed rows as (values, columns, starts, number of columns).
 _Input: TypeAlias = NDArray[Any] | tuple[NDArray[Any], NDArray[Any], NDArray[Any], int]
 _Progress: TypeAlias = Callable[[int, int], object] | None
-
 _Path: TypeAlias = str | PathLike[str]
+_Weights: TypeAlias = NDArray[Any] | None
+# Its attributes have the names of the fields of the core's options for that call.
+_Options: TypeAlias = object
+
+class _Table(Protocol):
+    @property
+    def rows(self) -> _Input: ...
+    @property
+    def names(self) -> Sequence[str]: ...
+    @property
+    def dtypes(self) -> Sequence[np.dtype[Any]] | None: ...
 
 version: str
 solvers: tuple[str, ...]
+limit_forms: tuple[str, ...]
 
 class Statistic:
     cos2: ClassVar[Statistic]
@@ -24,28 +35,9 @@ class Statistic:
 
 class Accumulator:
     def __init__(self, max_components: int | None, threads: int, /) -> None: ...
-    def update(
-        self,
-        batch: _Input,
-        weights: NDArray[Any] | None,
-        progress: _Progress,
-        names: Sequence[str],
-        /,
-    ) -> None: ...
+    def update(self, batch: _Table, weights: _Weights, /) -> None: ...
     def merge(self, other: Accumulator, /) -> None: ...
-    def fit(
-        self,
-        n_components: int | None,
-        variance: float | None,
-        center: bool,
-        scale: bool,
-        whiten: bool,
-        ddof: float,
-        solver: int,
-        threads: int,
-        progress: _Progress,
-        /,
-    ) -> Model: ...
+    def fit(self, options: _Options, progress: _Progress, /) -> Model: ...
     def n_samples(self) -> int: ...
     def total_weight(self) -> float: ...
     def n_features(self) -> int | None: ...
@@ -69,7 +61,7 @@ class Model:
     def total_variance(self) -> float: ...
     def feature_names(self) -> list[str]: ...
     def is_null(self, component: int, /) -> bool: ...
-    def report(self) -> tuple[str, str, str, int, float]: ...
+    def report(self) -> tuple[str, str, str, int, float, list[tuple[str, str, str, str]]]: ...
     def components(self) -> _Floats: ...
     def singular_values(self) -> _Floats: ...
     def explained_variance(self) -> _Floats: ...
@@ -82,6 +74,9 @@ class Model:
     def contributions(self) -> _Floats: ...
     def measure(self, statistic: Statistic, X: _Input, threads: int, /) -> _Floats: ...
     def error_ratio(self, X: _Input, weights: NDArray[Any] | None, threads: int, /) -> float: ...
+    def t2_limit(self, alpha: float, form: int, /) -> float: ...
+    def q_limit(self, alpha: float, form: int, /) -> float: ...
+    def q_limit_from(self, alpha: float, X: _Input, /) -> float: ...
     def to_bytes(self) -> bytes: ...
     @staticmethod
     def from_bytes(data: bytes, /) -> Model: ...
@@ -96,73 +91,11 @@ class Model:
     def recover_plain(self, Z: NDArray[Any], /) -> NDArray[Any] | None: ...
     def truncate(self, n_components: int | None, variance: float | None, /) -> Model: ...
 
-def check_options(
-    n_components: int | None,
-    variance: float | None,
-    center: bool,
-    scale: bool,
-    whiten: bool,
-    ddof: float,
-    solver: int,
-    threads: int,
-    /,
-) -> None: ...
-def fit(
-    X: _Input,
-    n_components: int | None,
-    variance: float | None,
-    center: bool,
-    scale: bool,
-    whiten: bool,
-    ddof: float,
-    solver: int,
-    threads: int,
-    weights: NDArray[Any] | None,
-    progress: _Progress,
-    names: Sequence[str],
-    /,
-) -> Model: ...
+def check_options(options: _Options, /) -> None: ...
+def fit(X: _Table, options: _Options, weights: _Weights, progress: _Progress, /) -> Model: ...
+def covariance(X: _Table, options: _Options, weights: _Weights, /) -> _Floats: ...
+def fit_covariance(C: _Table, options: _Options, /) -> Model: ...
 def load(path: _Path, /) -> Model: ...
-def parallel_analysis(
-    X: _Input,
-    scale: bool,
-    alpha: float,
-    n_shuffles: int,
-    seed: int,
-    threads: int,
-    progress: _Progress,
-    names: Sequence[str],
-    /,
-) -> int: ...
-def impute(
-    X: _Input,
-    n_components: int,
-    scale: bool,
-    tolerance: float,
-    max_iterations: int,
-    threads: int,
-    names: Sequence[str],
-    /,
-) -> NDArray[Any]: ...
-def covariance(
-    X: _Input,
-    center: bool,
-    scale: bool,
-    ddof: float,
-    weights: NDArray[Any] | None,
-    threads: int,
-    names: Sequence[str],
-    /,
-) -> _Floats: ...
-def fit_covariance(
-    C: _Input,
-    n_components: int | None,
-    variance: float | None,
-    whiten: bool,
-    mean: Sequence[float],
-    scale: Sequence[float],
-    n_samples: int | None,
-    ddof: float,
-    names: Sequence[str],
-    /,
-) -> Model: ...
+def parallel_analysis(X: _Table, options: _Options, progress: _Progress, /) -> int: ...
+def impute(X: _Table, n_components: int, options: _Options, /) -> NDArray[Any]: ...
+def most_likely_count(model: Model, n_rows: int, /) -> int: ...

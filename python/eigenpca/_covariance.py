@@ -1,5 +1,6 @@
 """The covariance matrix as a result, and as the starting point of a fit."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -23,16 +24,8 @@ def covariance(
 
     The options are those of `fit`.
     """
-    table = _inputs.table("X", X)
-    return _core.covariance(
-        table.rows,
-        _arguments.flag("center", center),
-        _arguments.flag("scale", scale),
-        _arguments.real("ddof", ddof),
-        arrays.vector("weights", weights),
-        _arguments.thread_count(threads),
-        table.names,
-    )
+    options = _arguments.options(None, None, center, scale, False, ddof, "auto", threads)
+    return _core.covariance(_inputs.table("X", X), options, arrays.vector("weights", weights))
 
 
 def fit_covariance(
@@ -61,20 +54,16 @@ def fit_covariance(
         values are the components' standard deviations.
     """
     table = _inputs.table("C", C)
-    return Model(
-        _core.fit_covariance(
-            table.rows,
-            _arguments.count(n_components),
-            _arguments.share(variance),
-            _arguments.flag("whiten", whiten),
-            _per_feature("mean", mean, table),
-            _per_feature("scale", scale, table),
-            None if n_samples is None else _arguments.whole("n_samples", n_samples),
-            _arguments.real("ddof", ddof),
-            table.names,
-        ),
-        table.labels,
+    options = SimpleNamespace(
+        n_components=_arguments.count(n_components),
+        variance=_arguments.share(variance),
+        whiten=_arguments.flag("whiten", whiten),
+        mean=_per_feature("mean", mean, table),
+        scale=_per_feature("scale", scale, table),
+        n_samples=None if n_samples is None else _arguments.whole("n_samples", n_samples),
+        ddof=_arguments.real("ddof", ddof),
     )
+    return Model(_core.fit_covariance(table, options), table.labels)
 
 
 def _per_feature(name: str, given: Any, matrix: _inputs.Table) -> list[float]:

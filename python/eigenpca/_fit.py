@@ -65,7 +65,7 @@ def fit(
         if kind is Kind.DASK:
             from ._dask_fit import accumulate
 
-            _core.check_options(*options)
+            _core.check_options(options)
             total = accumulate(X, weights, _limit(options), options.threads or 1, report)
         elif kind in READ_BY_SLICES:
             from ._inputs.sliced import check_count, row_slices, spooled
@@ -84,13 +84,13 @@ def fit(
             total = _accumulate(X, None, options, weights, report)
         else:
             return _fit_table(X, options, weights, report)
-    return Model(total._core.fit(*options, None), total._labels)
+    return Model(total._core.fit(options, None), total._labels)
 
 
 def _fit_table(X: Any, options: Options, weights: Any, report: Callback | None) -> Model:
     table = _inputs.table("X", X)
     counts = arrays.vector("weights", weights)
-    core = _core.fit(table.rows, *options, counts, report, table.names)
+    core = _core.fit(table, options, counts, report)
     return Model(core, table.labels)
 
 
@@ -108,7 +108,7 @@ def _accumulate(
 ) -> Accumulator:
     from ._inputs.sliced import check_count
 
-    _core.check_options(*options)
+    _core.check_options(options)
     total = Accumulator(_limit(options), options.threads or None)
     counts = arrays.vector("weights", weights)
     for batch in batches:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arguments, _core, _inputs, _limits
+from . import _arguments, _core, _inputs
 from ._inputs import arrays
 from ._inputs.labels import if_named
 from ._mapping import RowMap
@@ -15,6 +15,17 @@ from ._progress import Callback
 Floats = NDArray[np.float64]
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 _ARRAY = np.ndarray
+
+
+class Attempt(NamedTuple):
+    """One rung of the ladder that a fit climbed."""
+
+    solver: str
+    precision: str
+    method: str
+    """Such as "Lanczos on the rows"."""
+    outcome: str
+    """Either "accepted", or why the fit went on."""
 
 
 class Report(NamedTuple):
@@ -30,6 +41,8 @@ class Report(NamedTuple):
     """Over the rows, on every route tried."""
     error_estimate: float
     """The estimated error as a share of what the accuracy contract allows; at most 1."""
+    attempts: tuple[Attempt, ...] = ()
+    """Each route tried, in order. A file of format version 1 has none."""
 
 
 class Model:
@@ -128,11 +141,15 @@ class Model:
 
     @property
     def report(self) -> Report:
-        return Report(*self._core.report())
+        solver, precision, kernels, passes, estimate, tried = self._core.report()
+        return Report(solver, precision, kernels, passes, estimate, tuple(map(Attempt._make, tried)))
 
     @property
     def correlations(self) -> Floats:
-        """(k, d): each feature's correlation with each component's scores; 0 if it is constant."""
+        """(k, d): each feature's correlation with each component's scores; 0 if it is constant.
+
+        A model fitted with `center=False` has none, and raises ValueError.
+        """
         return _read_only(self._core.correlations())
 
     @property
@@ -229,11 +246,23 @@ class Model:
         `form` is "new" for rows that were not fitted, "training" for those that were, or
         "pls_toolbox" for that program's approximation.
         """
-        return _limits.t2_limit(self._core, alpha, form)
+        place = _arguments.choice("form", form, _core.limit_forms)
+        return self._core.t2_limit(_arguments.real("alpha", alpha), place)
 
-    def q_limit(self, alpha: float = 0.05) -> float:
-        """The Q that a share `alpha` of normal rows exceeds (Jackson and Mudholkar, 1979)."""
-        return _limits.q_limit(self._core, alpha)
+    def q_limit(self, alpha: float = 0.05, form: str = "new", X: Any = None) -> float:
+        """The Q that a share `alpha` of normally distributed rows exceeds.
+
+        `form` is "new" for rows that were not fitted, "training" for those that were, or
+        "pls_toolbox" for Jackson and Mudholkar's formula (1979). With `X`, rows of normal operation
+        that were not fitted, the limit comes from their own Q, whatever its distribution.
+        """
+        alpha = _arguments.real("alpha", alpha)
+        place = _arguments.choice("form", form, _core.limit_forms)
+        if X is None:
+            return self._core.q_limit(alpha, place)
+        if form != "new":
+            raise ValueError(f'X gives the limit for new rows, so form must be "new", not {form!r}')
+        return self._core.q_limit_from(alpha, self._table(X).rows)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file that Python and C++ can `load`.

@@ -9,12 +9,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _sklearn_rows
+from . import _core, _sklearn_rows
 from ._accumulator import Accumulator
 from ._extras import extra
 from ._fit import fit
 from ._inputs import Table, arrays
-from ._minka import most_likely_count
 from ._model import Model
 
 with extra("sklearn"):
@@ -201,7 +200,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         """Sets the fitted attributes, as writable copies in scikit-learn's type."""
         n = model.total_weight or 0
         if self.n_components == "mle":
-            model = model.truncate(most_likely_count(model, n))
+            model = model.truncate(_core.most_likely_count(model._core, self._rows))
         dtype = np.float32 if read_as == np.float32 else np.float64
         k = 0 if self.n_components == 0 else model.n_components
         self.model_ = model

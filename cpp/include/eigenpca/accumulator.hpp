@@ -28,6 +28,7 @@ class EIGENPCA_API Accumulator {
   ~Accumulator();
 
   // Any number of rows, of any type, dense or sparse. Any names must agree with earlier ones.
+  // A column vector is one row, unless the rows before had one feature.
   void update(const Input& batch, const Weights& weights = {}, const Progress& progress = {},
               const std::vector<std::string>& feature_names = {});
 

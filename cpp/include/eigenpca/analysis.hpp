@@ -1,4 +1,4 @@
-// Methods that fit many times over. Both take dense rows, and work on a float64 copy of them.
+// Choosing the number of components, and filling gaps. Rows are dense, and are copied as float64.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "eigenpca/errors.hpp"
+#include "eigenpca/model.hpp"
 #include "eigenpca/options.hpp"
 
 namespace eigenpca {
@@ -24,6 +25,10 @@ struct ParallelAnalysisOptions {
 // shuffled one by one (Horn, 1965; Buja and Eyuboglu, 1992). May be 0.
 EIGENPCA_API Index parallel_analysis(const Input& X, const ParallelAnalysisOptions& options = {});
 
+// The number of components that probabilistic PCA finds most likely (Minka, 2000), for a model that
+// has all of them and was fitted to `n_rows` rows of positive weight.
+EIGENPCA_API Index most_likely_count(const Model& model, Index n_rows);
+
 struct ImputeOptions {
   bool scale = false;
   double tolerance =
@@ -35,7 +40,8 @@ struct ImputeOptions {
 };
 
 // Writes X with each NaN filled by regularised iterative PCA (Josse and Husson, 2012). Known cells
-// stay as they are. Throws std::runtime_error if it does not converge.
+// stay as they are, but for rounding to the output's type, and a row with no known cell stays NaN.
+// Throws std::runtime_error if it does not converge.
 EIGENPCA_API void impute(const Input& X, Index n_components, const Output& filled,
                          const ImputeOptions& options = {});
 

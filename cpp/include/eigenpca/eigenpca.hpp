@@ -7,7 +7,8 @@
 //   const auto X_approx = model.recover(Z);
 //
 // The i-th singular value is off by at most rtol * s_i + 1e-13 * s1, with rtol 1e-5 for float input
-// and 1e-9 otherwise. A fit measures its own error, and moves to surer methods until that holds.
+// and 1e-9 otherwise. A fit checks its answer against the rows, and moves to surer methods until
+// that holds.
 #pragma once
 
 #include "eigenpca/accumulator.hpp"

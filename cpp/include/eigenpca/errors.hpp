@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <new>
 #include <stdexcept>
 #include <string>
@@ -15,26 +16,34 @@ namespace eigenpca {
 // One row of the input, or its weight, is at fault: the first such in what was passed.
 class EIGENPCA_API BadRow : public std::invalid_argument {
  public:
-  BadRow(const std::string& message, std::ptrdiff_t row)
-      : std::invalid_argument(message), row_(row) {}
+  // The message without its row number, for a caller whose input is a slice of something larger.
+  struct Wording {
+    std::string before_row, after_row;
+  };
+
+  BadRow(const std::string& message, std::ptrdiff_t row, const Wording& wording)
+      : std::invalid_argument(message), row_(row), wording_(std::make_shared<Wording>(wording)) {}
   std::ptrdiff_t row() const { return row_; }
+  const Wording& wording() const { return *wording_; }
 
  private:
   std::ptrdiff_t row_;
+  std::shared_ptr<const Wording> wording_;  // copies without throwing
 };
 
 // A cell holds NaN or infinity.
 class EIGENPCA_API NotFinite : public BadRow {
  public:
-  NotFinite(const std::string& message, std::ptrdiff_t row, std::ptrdiff_t column)
-      : BadRow(message, row), column_(column) {}
+  NotFinite(const std::string& message, std::ptrdiff_t row, std::ptrdiff_t column,
+            const Wording& wording)
+      : BadRow(message, row, wording), column_(column) {}
   std::ptrdiff_t column() const { return column_; }
 
  private:
   std::ptrdiff_t column_;
 };
 
-// The work cannot fit in this machine's memory. Thrown before anything is allocated for it.
+// The work cannot fit in the memory that this process may have. The message has the bytes needed.
 class EIGENPCA_API TooLarge : public std::bad_alloc {
  public:
   explicit TooLarge(const std::string& message) : message_(message) {}

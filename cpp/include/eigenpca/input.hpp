@@ -67,6 +67,9 @@ struct DenseView {
   Index row_stride = 0;
   Index col_stride = 0;
   bool byte_swapped = false;
+  // If the columns were gathered from different types: each one's own. It says how coarsely the
+  // column was rounded, which decides whether a component is null or a column nearly constant.
+  const Type* column_types = nullptr;
 };
 
 // Compressed sparse rows: row i holds entries starts[i] to starts[i + 1] - 1, whose columns rise
@@ -92,6 +95,17 @@ struct OutputView {
   Index col_stride = 0;
 };
 
+namespace detail {
+
+// Eigen 3.4 flags X(Eigen::seq(...), Eigen::all) for direct access, but gives it no data().
+template <class Dense, class = void>
+inline constexpr bool kHasData = false;
+template <class Dense>
+inline constexpr bool kHasData<Dense, std::void_t<decltype(std::declval<const Dense&>().data())>> =
+    true;
+
+}  // namespace detail
+
 // A matrix argument. Matrices, maps and blocks are read where they lie, and must outlive the call.
 // An expression is evaluated first, and a sparse matrix not in compressed rows is copied into them.
 class Input {
@@ -101,7 +115,7 @@ class Input {
 
   template <class Derived>
   Input(const Eigen::DenseBase<Derived>& matrix) : is_column_(Derived::ColsAtCompileTime == 1) {
-    if constexpr ((Derived::Flags & Eigen::DirectAccessBit) != 0) {
+    if constexpr ((Derived::Flags & Eigen::DirectAccessBit) != 0 && detail::kHasData<Derived>) {
       view_ = dense_view(matrix.derived());
     } else {
       view_ = dense_view(keep<RowMatrix<typename Derived::Scalar>>(matrix.derived()));

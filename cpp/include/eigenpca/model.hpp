@@ -18,6 +18,14 @@
 
 namespace eigenpca {
 
+// One rung of the ladder that a fit climbed.
+struct Attempt {
+  Solver solver = Solver::automatic;
+  std::string precision;
+  std::string method;   // such as "Lanczos on the rows"
+  std::string outcome;  // "accepted", or why the fit went on
+};
+
 // How the answer was reached.
 struct Report {
   Solver solver = Solver::automatic;  // the route that gave the answer
@@ -25,6 +33,14 @@ struct Report {
   std::string kernels;                // "portable", "avx2" or "avx512"
   Index passes = 0;                   // over the rows, on every route tried
   double error_estimate = 0;          // as a share of what the contract allows: at most 1
+  std::vector<Attempt> attempts;      // in order; empty for a file of format version 1
+};
+
+// Which rows a control limit is for.
+enum class LimitForm : std::uint8_t {
+  new_rows,     // those that were not fitted
+  training,     // the fitted ones, which lie closer to the model
+  pls_toolbox,  // that program's formulas; for Q, Jackson and Mudholkar's (1979)
 };
 
 // What can be measured of each row. With a the row centred and scaled, t = V a its scores, v the
@@ -72,7 +88,9 @@ class EIGENPCA_API Model {
   std::optional<std::array<double, 3>> discarded_power_sums() const;
 
   // k x d: each feature's correlation with each component's scores; 0 for a constant feature.
+  // Throws for a model fitted without centring, which holds no correlations.
   RowMatrix<double> correlations() const {
+    require_centred();
     const Eigen::VectorXd deviations = feature_variance().cwiseSqrt();
     const Eigen::VectorXd inverse = (deviations.array() > 0).select(deviations.cwiseInverse(), 0);
     return (explained_variance().cwiseSqrt().asDiagonal() * components() * inverse.asDiagonal())
@@ -131,6 +149,13 @@ class EIGENPCA_API Model {
   double error_ratio(const Input& X, const Weights& weights = {}, int threads = 0,
                      const Progress& = {}) const;
 
+  // The T2, and the Q, that a share `alpha` of normally distributed rows exceeds. The Q limit needs
+  // discarded_power_sums().
+  double t2_limit(double alpha = 0.05, LimitForm form = LimitForm::new_rows) const;
+  double q_limit(double alpha = 0.05, LimitForm form = LimitForm::new_rows) const;
+  // The Q limit from rows of normal operation that were not fitted: for any model and distribution.
+  double q_limit(double alpha, const Input& X) const;
+
   // The leading components alone, without a refit.
   Model truncate(const Selection& selection) const;
   Model truncate(Index n_components) const { return truncate(Selection{n_components, {}}); }
@@ -159,6 +184,7 @@ class EIGENPCA_API Model {
     feature_variance
   };
 
+  void require_centred() const;
   const double* array(Array which) const;
   VectorMap per_component(Array which) const { return {array(which), n_components()}; }
 

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "platform/processor.hpp"
+
 namespace eigenpca::kernels {
 namespace {
 
@@ -12,13 +14,11 @@ namespace {
 std::vector<KernelSet> runnable_sets() {
   std::vector<KernelSet> sets{portable_kernels()};
 #ifdef EIGENPCA_X86_KERNELS
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    sets.push_back(avx2_kernels());
-  }
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
+  const InstructionSets has = instruction_sets();
+  if (has.avx2) sets.push_back(avx2_kernels());
+  if (has.avx512) {
     sets.push_back(avx512_kernels());
-    if (!__builtin_cpu_supports("avx512vnni")) sets.back().bytes = {};
+    if (!has.avx512_vnni) sets.back().bytes = {};
   }
 #endif
   return sets;

@@ -13,7 +13,7 @@ using Index = std::ptrdiff_t;
 
 // Every set's panel width divides this, so a block that starts at a multiple starts a panel.
 constexpr Index kPanelMultiple = 96;
-// Packed blocks have room for their rows to be read in groups of this many.
+// Packed blocks have space for their rows to be read in groups of this many.
 constexpr Index kRowMultiple = 8;
 
 // The bytes of four consecutive rows in one column, each as a signed value.
@@ -21,7 +21,7 @@ using Quad = std::int32_t;
 
 // A packed block: its columns are cut into panels of W = panel_width, and cell (r, c) is at
 //   data[(c / W) * panel_stride + r * W + c % W].
-// The last panel has room for all W columns; what lies past the block's edge is never kept.
+// The last panel has space for all W columns; what lies past the block's edge is never kept.
 template <class T>
 struct Panels {
   T* data;
@@ -95,6 +95,32 @@ struct SparseBlock {
 
 // The dense operands of sparse products are row-major, with a width that is a multiple of this.
 constexpr Index kSparseWidthMultiple = 16;
+// No running sum of a sparse product takes more terms than this. Equal terms, as ratings and counts
+// give, all round the same way, so the error grows in proportion to their number.
+constexpr Index kSparseTerms = 64;
+
+// A sum for each column of B, kSparseWidthMultiple wide. It runs in `recent`, and moves on to
+// `totals` each time the column has had kSparseTerms entries; so its value is totals + recent.
+template <class T>
+struct ColumnSums {
+  T* recent;
+  std::uint8_t* terms;  // how many are in `recent`
+  double* totals;
+};
+
+// Two vectors R (2 x cols) are multiplied by a row-major block X as it lies, in float64:
+//   t_i = weight_i (R (x_i - shift) - offset),    totals += t_i (x_i - shift)',    sums += t_i.
+struct Probe {
+  const void* source;
+  bool source_is_float;  // else double
+  Index rows, cols, row_stride;
+  const double* shift;
+  const double* vectors;
+  const double* offset;  // 2
+  const double* weight;  // null: 1
+  double* totals;        // 2 x cols
+  double* sums;          // 2
+};
 
 template <class T>
 struct RealKernels {
@@ -106,10 +132,10 @@ struct RealKernels {
   void (*times_vector)(const MatrixVector<T>&, double* totals);
   // totals[0..length) += matrix' * vector
   void (*transposed_times_vector)(const MatrixVector<T>&, T* totals);
-  // out = B * dense
+  // out = B * dense. A long row's partial sums are added up with compensation.
   void (*sparse_times)(const SparseBlock<T>&, const T* dense, Index width, T* out);
-  // totals += B' * dense
-  void (*sparse_transposed_times)(const SparseBlock<T>&, const T* dense, Index width, T* totals);
+  // sums += B' * dense, which is kSparseWidthMultiple wide
+  void (*sparse_transposed_times)(const SparseBlock<T>&, const T* dense, const ColumnSums<T>& sums);
 };
 
 // Reads a rows x cols block of bytes as y = x - 128 (unsigned) or y = x (signed) into panels of
@@ -135,6 +161,7 @@ struct KernelSet {
   RealKernels<float> floats;
   RealKernels<double> doubles;
   ByteKernels bytes;  // null functions where the processor has no byte products
+  void (*probe)(const Probe&);
 };
 
 KernelSet portable_kernels();

@@ -75,7 +75,7 @@ void tally(const Tally<T>& job) {
 
 template <class T>
 void product(const Product<T>& job) {
-  Dense<T> room(std::min(kWidth, job.rows), std::min(kWidth, job.cols));
+  Dense<T> scratch(std::min(kWidth, job.rows), std::min(kWidth, job.cols));
   for (Index row = 0; row < job.rows; row += kWidth) {
     const Index rows = std::min(kWidth, job.rows - row);
     const Index last_col = job.lower_only ? std::min(job.cols, row + rows) : job.cols;
@@ -83,7 +83,7 @@ void product(const Product<T>& job) {
       const Index cols = std::min(kWidth, last_col - col);
       const Index corner = row * job.stride + col;
       const Eigen::OuterStride<> stride(job.stride);
-      auto tile = room.topLeftCorner(rows, cols);
+      auto tile = scratch.topLeftCorner(rows, cols);
       tile.setZero();
       for (Index step = 0; step < job.depth; step += kWidth) {
         const Index depth = std::min(kWidth, job.depth - step);
@@ -123,24 +123,63 @@ void transposed_times_vector(const MatrixVector<T>& job, T* totals) {
 
 template <class T>
 void sparse_times(const SparseBlock<T>& block, const T* dense, Index width, T* out) {
-  for (Index row = 0, entry = 0; row < block.rows; ++row) {
-    Eigen::Map<Row<T>> sum(out + row * width, width);
-    sum.setZero();
-    for (; entry < block.starts[row + 1] - block.starts[0]; ++entry) {
-      sum += block.values[entry] * ConstRow<T>(dense + block.columns[entry] * width, width);
+  using Lanes = Eigen::Array<T, 1, kSparseWidthMultiple>;
+  for (Index row = 0; row < block.rows; ++row) {
+    const Index end = block.starts[row + 1] - block.starts[0];
+    for (Index col = 0; col < width; col += kSparseWidthMultiple) {
+      Lanes sum = Lanes::Zero();
+      Lanes part = Lanes::Zero();  // begins with what the sum has dropped so far (Kahan)
+      for (Index entry = block.starts[row] - block.starts[0]; entry < end;) {
+        for (const Index stop = std::min(end, entry + kSparseTerms); entry < stop; ++entry) {
+          part += block.values[entry] * Lanes::Map(dense + block.columns[entry] * width + col);
+        }
+        const Lanes grown = sum + part;
+        part -= grown - sum;
+        sum = grown;
+      }
+      Lanes::Map(out + row * width + col) = sum;
     }
   }
 }
 
 template <class T>
-void sparse_transposed_times(const SparseBlock<T>& block, const T* dense, Index width, T* totals) {
+void sparse_transposed_times(const SparseBlock<T>& block, const T* dense,
+                             const ColumnSums<T>& sums) {
+  constexpr Index width = kSparseWidthMultiple;
+  using Lanes = Eigen::Array<T, 1, width>;
   for (Index row = 0, entry = 0; row < block.rows; ++row) {
-    const ConstRow<T> line(dense + row * width, width);
+    const Lanes line = Lanes::Map(dense + row * width);
     for (; entry < block.starts[row + 1] - block.starts[0]; ++entry) {
-      Eigen::Map<Row<T>>(totals + block.columns[entry] * width, width) +=
-          block.values[entry] * line;
+      const Index column = block.columns[entry];
+      auto recent = Lanes::Map(sums.recent + column * width);
+      recent += block.values[entry] * line;
+      if (++sums.terms[column] < kSparseTerms) continue;
+      Eigen::Array<double, 1, width>::Map(sums.totals + column * width) +=
+          recent.template cast<double>();
+      recent.setZero();
+      sums.terms[column] = 0;
     }
   }
+}
+
+template <class Source>
+void probe_from(const Probe& job) {
+  for (Index row = 0; row < job.rows; ++row) {
+    const ConstRow<Source> x(static_cast<const Source*>(job.source) + row * job.row_stride,
+                             job.cols);
+    const auto shifted = x.template cast<double>() - ConstRow<double>(job.shift, job.cols);
+    for (Index p = 0; p < 2; ++p) {
+      const double product =
+          (shifted * ConstRow<double>(job.vectors + p * job.cols, job.cols)).sum();
+      const double t = (job.weight != nullptr ? job.weight[row] : 1) * (product - job.offset[p]);
+      Eigen::Map<Row<double>>(job.totals + p * job.cols, job.cols) += t * shifted;
+      job.sums[p] += t;
+    }
+  }
+}
+
+void probe(const Probe& job) {
+  job.source_is_float ? probe_from<float>(job) : probe_from<double>(job);
 }
 
 template <class T>
@@ -154,7 +193,7 @@ RealKernels<T> real_kernels() {
 }  // namespace
 
 KernelSet portable_kernels() {
-  return {"portable", real_kernels<float>(), real_kernels<double>(), {}};
+  return {"portable", real_kernels<float>(), real_kernels<double>(), {}, probe};
 }
 
 }  // namespace eigenpca::kernels

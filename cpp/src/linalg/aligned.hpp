@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "linalg/matrix.hpp"
+#include "platform/memory.hpp"
 
 namespace eigenpca {
 

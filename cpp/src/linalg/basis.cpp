@@ -58,7 +58,8 @@ void Basis::finish_orthonormalising(Matrix& block, Vector lengths) {
     const double safe = round == 0 ? kSafeShrinkage : kSafeShrinkageAgain;
     if (size_ == 0 || (independent.array() > safe * lengths.array()).all()) return;
     for (Index i = 0; round > 0 && i < block.rows(); ++i) {
-      if (independent[i] <= kNothingNew * lengths[i]) randomise(block.middleRows(i, 1));
+      if (independent[i] <= kNothingNew * lengths[i])
+        block.row(i) = random_matrix(1, length(), random_);
     }
     lengths = block.rowwise().norm();
     remove_span_twice(block);
@@ -79,16 +80,9 @@ void Basis::orthonormalise(Matrix& block) {
 }
 
 Matrix Basis::random_block(Index count) {
-  Matrix block(count, length());
-  randomise(block);
+  Matrix block = random_matrix(count, length(), random_);
   orthonormalise(block);
   return block;
-}
-
-// Uniform in [-1, 1). The standard fixes the engine's output but not that of its distributions.
-void Basis::randomise(MatrixRef rows) {
-  std::generate_n(rows.data(), rows.size(),
-                  [&] { return static_cast<double>(random_() >> 11) * 0x1p-52 - 1; });
 }
 
 }  // namespace eigenpca

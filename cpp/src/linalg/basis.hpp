@@ -1,15 +1,14 @@
 // A growing set of orthonormal vectors Q (size x length), kept packed for the kernels.
 #pragma once
 
-#include <random>
-
 #include "linalg/packed.hpp"
 
 namespace eigenpca {
 
 class Basis {
  public:
-  Basis(Index length, Team& team) : vectors_(0, length), team_(team) {}
+  Basis(Index length, Team& team, RandomStream random = RandomStream())
+      : vectors_(0, length), team_(team), random_(random) {}
 
   Index size() const { return size_; }
   Index length() const { return vectors_.cols(); }
@@ -30,17 +29,16 @@ class Basis {
   void finish_orthonormalising(Matrix& block, Vector lengths);
   void orthonormalise(Matrix& block);
 
-  // Random rows that could be appended. The seed is fixed.
+  // Random rows that could be appended.
   Matrix random_block(Index count);
 
  private:
   void remove_span_twice(Matrix& block) const;
-  void randomise(MatrixRef rows);
 
   Packed<double> vectors_;
   Index size_ = 0;
   Team& team_;
-  std::mt19937_64 random_;  // NOLINT(bugprone-random-generator-seed): fits must repeat
+  RandomStream random_;
 };
 
 }  // namespace eigenpca

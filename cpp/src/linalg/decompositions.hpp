@@ -33,6 +33,21 @@ struct Pairs {
   Matrix vectors;
 };
 
+// Puts pairs that were found apart into that order.
+void sort_pairs(Pairs& pairs);
+
+// What all values and `count` vectors of a symmetric matrix cost, in flops of the product kernel.
+inline double eigenpairs_cost(Index size, Index count) {
+  constexpr double tridiagonal_form = 5.5;  // per size^3
+  constexpr double values = 2200;           // per size^2
+  constexpr double one_vector = 12000;      // per size, by inverse iteration
+  constexpr double all_vectors = 6;         // per size^3, by divide and conquer
+  constexpr double turning_back = 5;        // per size^2 and vector
+  const auto n = static_cast<double>(size);
+  return (tridiagonal_form * n + values + turning_back * count) * n * n +
+         std::min(count * one_vector * n, all_vectors * n * n * n);
+}
+
 // The singular values and right singular vectors of a square matrix.
 Pairs right_singular_pairs(const Eigen::MatrixXd& square, int threads);
 

@@ -18,10 +18,11 @@ bool is_svd_of(const Eigen::MatrixXd& square, const Pairs& pairs) {
   Eigen::MatrixXd products = scores.transpose() * scores;
   products.diagonal() -= pairs.values.cwiseAbs2();
   const double noise = tolerance * pairs.values[0];
-  const Eigen::ArrayXXd room = noise * (pairs.values.replicate(1, size).array().max(
-                                            pairs.values.transpose().replicate(size, 1).array()) +
-                                        noise);
-  return (products.array().abs() <= room).all() &&
+  const Eigen::ArrayXXd allowed =
+      noise * (pairs.values.replicate(1, size).array().max(
+                   pairs.values.transpose().replicate(size, 1).array()) +
+               noise);
+  return (products.array().abs() <= allowed).all() &&
          (pairs.vectors * pairs.vectors.transpose()).isIdentity(tolerance);
 }
 

@@ -5,9 +5,10 @@
 #include <stdexcept>
 #include <string>
 
+#include "base/tuning.hpp"
 #include "linalg/lapack_routines.hpp"
 #include "linalg/matrix.hpp"
-#include "linalg/threads.hpp"
+#include "platform/lapack_gate.hpp"
 
 namespace eigenpca::lapack {
 
@@ -23,8 +24,9 @@ inline int narrow(Index size) {
   return static_cast<int>(size);
 }
 
-// OpenBLAS's threads spin on after a call and slow ours, so only long calls get them.
-inline int threads_for(double flops, int threads) { return flops > 3e8 ? threads : 1; }
+inline int threads_for(double flops, int threads) {
+  return flops > tuning.flops_to_thread_lapack ? threads : 1;
+}
 
 inline void require_success(int info, const char* routine) {
   if (info != 0) {

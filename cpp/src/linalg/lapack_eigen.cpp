@@ -10,10 +10,13 @@
 namespace eigenpca {
 namespace {
 
-// Up to this size, the calls into LAPACK cost more than Eigen's whole solve.
-constexpr Index kTinySize = 12;
-// Inverse iteration beats divide and conquer up to this share of the vectors.
-constexpr double kFewVectors = 0.25;
+// The most that Eigen's solver is given, on the stack.
+constexpr Index kTinySize = Tuning{}.largest_tiny_eigenproblem;
+// dstein orthogonalises only the vectors of values closer than 1e-3 |T|, so sound ones are
+// orthogonal to some thousand roundoffs.
+constexpr double kLostOrthogonality = 1e-11;
+
+bool is_tiny(Index size) { return size <= std::min(kTinySize, tuning.largest_tiny_eigenproblem); }
 
 struct Tridiagonal {
   Vector diagonal;
@@ -36,8 +39,15 @@ double largest_residual(const Tridiagonal& t, const Vector& values, const Matrix
   return largest;
 }
 
-// For rising values. dstein orthogonalises the vectors of close values itself, but tight clusters
-// can spoil their residuals; then there is no answer.
+// Whether Z Z' r = r for a random r, whose entries show each row's products with all the others.
+bool are_orthonormal(const Matrix& vectors) {
+  RandomStream random;
+  const Vector r = random_matrix(vectors.rows(), 1, random);
+  return ((vectors * (vectors.transpose() * r) - r).array().abs() <= kLostOrthogonality).all();
+}
+
+// For rising values. In a tight cluster dstein can spoil a residual, or give one vector twice,
+// without saying so; then there is no answer.
 std::optional<Matrix> by_inverse_iteration(const Tridiagonal& t, const Vector& values) {
   const int n = lapack::narrow(t.diagonal.size());
   const int count = lapack::narrow(values.size());
@@ -52,7 +62,10 @@ std::optional<Matrix> by_inverse_iteration(const Tridiagonal& t, const Vector& v
                          blocks.data(), block_ends.data(), vectors.data(), &n, work.data(),
                          integer_work.data(), failed.data(), &info);
   const double tolerance = 32 * kRoundoff<double> * std::abs(values[count - 1]);
-  if (info != 0 || !(largest_residual(t, values, vectors) <= tolerance)) return std::nullopt;
+  if (info != 0 || !(largest_residual(t, values, vectors) <= tolerance) ||
+      !are_orthonormal(vectors)) {
+    return std::nullopt;
+  }
   return vectors;
 }
 
@@ -94,7 +107,7 @@ SymmetricEigen::SymmetricEigen(Matrix lower, int threads)
   Reduction& r = *reduction_;
   r.reflectors = std::move(lower);
   const int n = lapack::narrow(r.reflectors.rows());
-  if (n <= kTinySize) {
+  if (is_tiny(n)) {
     using Tiny = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, 0, kTinySize, kTinySize>;
     const Eigen::SelfAdjointEigenSolver<Tiny> solver(r.reflectors);
     if (solver.info() != Eigen::Success) {
@@ -130,10 +143,10 @@ SymmetricEigen::~SymmetricEigen() = default;
 Matrix SymmetricEigen::vectors(Index count) const {
   Reduction& r = *reduction_;
   const int n = lapack::narrow(values_.size());
-  if (n <= kTinySize || count == 0) return r.reflectors.topRows(count);
+  if (is_tiny(n) || count == 0) return r.reflectors.topRows(count);
 
   std::optional<Matrix> vectors;
-  if (count <= kFewVectors * n) {
+  if (count <= tuning.inverse_iteration_fraction * n) {
     const LapackTurn turn(1);
     vectors = by_inverse_iteration(r.t, values_.head(count).reverse());
   }

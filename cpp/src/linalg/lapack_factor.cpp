@@ -65,14 +65,33 @@ Vector orthonormalise_rows(Matrix& rows, int threads) {
   return independent;
 }
 
+// OpenBLAS's threaded dpotrf crashes on large matrices (23,000 on two threads), so it gets only the
+// tiles on the diagonal. In LAPACK's terms, each step is
+//   U11 = chol(S11),    U12 = U11' \ S12,    S22 -= U12'U12, a column of tiles at a time.
 bool cholesky(Matrix& lower, int threads) {
   const int n = lapack::narrow(lower.rows());
-  if (n == 0) return true;
-  int info = 0;
+  const int tile = lapack::narrow(tuning.cholesky_tile);
+  const auto at = [&](int row, int col) { return &lower(col, row); };
+  const double one = 1;
+  const double minus_one = -1;
   const LapackTurn turn(lapack::threads_for(1.0 / 3 * n * n * n, threads));
-  EIGENPCA_BLAS(dpotrf_)("U", &n, lower.data(), &n, &info, 1);
-  lapack::require_success(std::min(info, 0), "dpotrf");
-  return info == 0 && lower.diagonal().allFinite();  // OpenBLAS lets NaN pass
+  for (int first = 0; first < n; first += tile) {
+    const int size = std::min(tile, n - first);
+    int info = 0;
+    EIGENPCA_BLAS(dpotrf_)("U", &size, at(first, first), &n, &info, 1);
+    lapack::require_success(std::min(info, 0), "dpotrf");
+    if (info != 0) return false;
+    const int rest = first + size;
+    for (int col = rest; col < n; col += tile) {
+      const int cols = std::min(tile, n - col);
+      const int rows = col + cols - rest;
+      EIGENPCA_BLAS(dtrsm_)("L", "U", "T", "N", &size, &cols, &one, at(first, first), &n,
+                            at(first, col), &n, 1, 1, 1, 1);
+      EIGENPCA_BLAS(dgemm_)("T", "N", &rows, &cols, &size, &minus_one, at(first, rest), &n,
+                            at(first, col), &n, &one, at(rest, col), &n, 1, 1);
+    }
+  }
+  return lower.diagonal().allFinite();  // OpenBLAS lets NaN pass
 }
 
 }  // namespace eigenpca

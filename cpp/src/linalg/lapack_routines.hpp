@@ -4,11 +4,7 @@
 
 #include <cstddef>
 
-#ifdef EIGENPCA_SCIPY_OPENBLAS
-#define EIGENPCA_BLAS(name) scipy_##name
-#else
-#define EIGENPCA_BLAS(name) name
-#endif
+#include "platform/lapack_gate.hpp"
 
 extern "C" {
 
@@ -44,7 +40,12 @@ void EIGENPCA_BLAS(dorgqr_)(const int* m, const int* n, const int* k, double* a,
                             const double* tau, double* work, const int* lwork, int* info);
 void EIGENPCA_BLAS(dpotrf_)(const char* uplo, const int* n, double* a, const int* lda, int* info,
                             std::size_t);
-
-int EIGENPCA_BLAS(openblas_get_num_threads)();
-void EIGENPCA_BLAS(openblas_set_num_threads)(int count);
+void EIGENPCA_BLAS(dtrsm_)(const char* side, const char* uplo, const char* trans, const char* diag,
+                           const int* m, const int* n, const double* alpha, const double* a,
+                           const int* lda, double* b, const int* ldb, std::size_t, std::size_t,
+                           std::size_t, std::size_t);
+void EIGENPCA_BLAS(dgemm_)(const char* transa, const char* transb, const int* m, const int* n,
+                           const int* k, const double* alpha, const double* a, const int* lda,
+                           const double* b, const int* ldb, const double* beta, double* c,
+                           const int* ldc, std::size_t, std::size_t);
 }

@@ -4,8 +4,10 @@
 #include <Eigen/Core>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 
+#include "base/precision.hpp"
+#include "base/random.hpp"
+#include "base/span.hpp"
 #include "eigenpca/input.hpp"
 
 namespace eigenpca {
@@ -14,14 +16,6 @@ using Matrix = RowMatrix<double>;
 using Vector = Eigen::VectorXd;
 using MatrixRef = Eigen::Ref<Matrix>;
 using ConstMatrixRef = Eigen::Ref<const Matrix>;
-
-// The largest relative error of one rounding.
-template <class T>
-constexpr double kRoundoff = std::numeric_limits<T>::epsilon() / 2;
-
-// Asks for huge pages behind a large fresh allocation: touching small ones first costs more than
-// most passes over it.
-void prefer_huge_pages(void* first, std::size_t bytes);
 
 Matrix uninitialised(Index rows, Index cols);
 Matrix zeros(Index rows, Index cols);
@@ -35,10 +29,19 @@ Plain& resized(Plain& matrix, Index rows, Index cols = 1) {
   return matrix;
 }
 
+// Independent cells of mean 0 and variance 1.
+Matrix random_matrix(Index rows, Index cols, RandomStream& random);
+
 // Floats in [1, 2). Columns multiplied by them round independently even where they are equal.
 Vector random_factors(Index count, std::uint64_t seed);
 
 // lower(i, j) *= factors[i] * factors[j], for j <= i.
 void scale_symmetric(Matrix& lower, const Vector& factors);
+
+// Q S, for vectors Q and the lower triangle of a symmetric S.
+Matrix times_symmetric(const ConstMatrixRef& vectors, const Matrix& lower);
+
+// The squared length of each row of a symmetric matrix, from its lower triangle.
+Vector squared_row_lengths(const Matrix& lower);
 
 }  // namespace eigenpca

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "kernels/dispatch.hpp"
-#include "kernels/team.hpp"
 #include "linalg/aligned.hpp"
+#include "platform/team.hpp"
 
 namespace eigenpca {
 
@@ -14,7 +14,7 @@ class Packed {
  public:
   Packed() = default;
 
-  // Room for rows x cols cells, not initialised.
+  // Space for rows x cols cells, not initialised.
   Packed(Index rows, Index cols)
       : rows_(rows),
         cols_(cols),
@@ -115,14 +115,14 @@ void run(const kernels::Product<T>& job, Team& team) {
   team.for_each(parts, parts, [&](Index part, int) {
     kernels::Product<T> own = job;
     if (job.cols >= job.rows) {
-      const Span cols = share(part, parts, job.cols, width);
+      const Span cols = stretch(part, parts, job.cols, width);
       if (cols.count == 0) return;
       own.cols = cols.count;
       own.right.data += cols.first / width * job.right.panel_stride;
       own.totals += cols.first;
     } else {
       const bool across = job.left_is_transposed;
-      const Span rows = share(part, parts, job.rows, across ? width : kernels::kRowMultiple);
+      const Span rows = stretch(part, parts, job.rows, across ? width : kernels::kRowMultiple);
       if (rows.count == 0) return;
       own.rows = rows.count;
       own.left.data += across ? rows.first / width * job.left.panel_stride : rows.first * width;
@@ -136,8 +136,8 @@ void run(const kernels::Product<T>& job, Team& team) {
 Matrix multiply(const ConstMatrixRef& left, const ConstMatrixRef& right, Team& team);
 Matrix multiply_transposed(const ConstMatrixRef& left, const ConstMatrixRef& right, Team& team);
 
-// All of a symmetric matrix, from its lower triangle.
+// All of a symmetric matrix, from its lower triangle, with cell (i, j) times factors i and j.
 template <class T>
-Packed<T> pack_symmetric(const Matrix& lower, Team& team);
+Packed<T> pack_symmetric(const Matrix& lower, const Vector& factors, Team& team);
 
 }  // namespace eigenpca

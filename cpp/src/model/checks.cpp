@@ -1,9 +1,11 @@
 #include "model/checks.hpp"
 
-#include <cmath>
 #include <cstdint>
 #include <cstdlib>
 #include <stdexcept>
+#include <string>
+
+#include "input/cells.hpp"
 
 namespace eigenpca {
 namespace {
@@ -53,64 +55,6 @@ bool overlaps_itself(DenseView view) {
 }
 
 }  // namespace
-
-Request request_for(const Selection& selection, Index limit, const char* whose, double epsilon) {
-  Request request{limit, selection.n_components, 1, epsilon, tolerance_for(epsilon)};
-  if (selection.variance) {
-    if (request.count) throw std::invalid_argument("give n_components or variance, not both");
-    request.share = *selection.variance;
-    if (!(request.share > 0 && request.share <= 1)) {
-      throw std::invalid_argument(
-          "variance must be a share above 0 and at most 1, such as 0.99, not " +
-          shown(request.share));
-    }
-  } else if (!request.count) {
-    request.count = limit;
-  } else if (*request.count < 1 || *request.count > limit) {
-    throw std::invalid_argument("n_components=" + to_string(*request.count) +
-                                " is out of range; it must be between 1 and the " +
-                                to_string(limit) + " that " + whose);
-  }
-  return request;
-}
-
-Request request_for_rows(const Selection& selection, Index n, Index d, double epsilon) {
-  return request_for(selection, std::min(n, d), "min(rows, columns) allows", epsilon);
-}
-
-void check_ddof(double ddof) {
-  if (!(ddof >= 0 && std::isfinite(ddof))) {
-    throw std::invalid_argument("ddof must be finite and not negative, not " + shown(ddof));
-  }
-}
-
-double checked_divisor(Index n, double total_weight, bool weighted, double ddof) {
-  check_ddof(ddof);
-  if (n == 0) throw std::invalid_argument("X has no rows");
-  if (total_weight == 0) throw std::invalid_argument("all weights are zero");
-  const double divisor = total_weight - ddof;
-  constexpr double one_but_for_rounding = 1 - 1e-9;
-  if (ddof == 0 || divisor >= one_but_for_rounding) return divisor;
-  if (weighted) {
-    throw std::invalid_argument("the weights sum to " + shown(total_weight) +
-                                ", which is too little for ddof=" + shown(ddof) +
-                                ": weights count rows. For weights that are shares, pass ddof=0");
-  }
-  throw std::invalid_argument("X has " + to_string(n) + (n == 1 ? " row" : " rows") +
-                              ", too few for ddof=" + shown(ddof) + "; give at least " +
-                              shown(std::ceil(ddof + 1)) + ", or pass ddof=0");
-}
-
-void check_has_columns(Index cols) {
-  if (cols == 0) throw std::invalid_argument("X has no columns");
-}
-
-void check_names(const std::vector<std::string>& names, Index cols) {
-  if (!names.empty() && static_cast<Index>(names.size()) != cols) {
-    throw std::invalid_argument("there are " + to_string(names.size()) + " feature names for " +
-                                to_string(cols) + " columns");
-  }
-}
 
 void check_features(const Input& X, Index n_features) {
   if (X.cols() != n_features) {

@@ -1,24 +1,22 @@
-// Both directions are one affine map, out = A R + bias, where A is the input in some frame:
+// Both directions are one affine map, out = A R + bias, where A is the input centred and scaled:
 //   project:  A = (X - mean) / scale,   R = V' diag(whitening),   no bias
 //   recover:  A = Z diag(deviation),    R = V diag(scale),        bias = mean
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
 #include <limits>
 
+#include "base/tuning.hpp"
+#include "input/reader.hpp"
 #include "model/mapping.hpp"
 #include "model/output.hpp"
-#include "rows/reader.hpp"
+#include "passes/sweep.hpp"
 
 namespace eigenpca {
 namespace {
 
-// Rows up to this long are multiplied in one go, straight into the output. Longer ones are taken in
-// chunks and added up in float64.
-constexpr Index kLongestChunk = 48 * kernels::kPanelMultiple;
 // A packed block, the next one being prefetched, and R share the second-level cache.
 constexpr Index kBlockBytes = Index{160} * 1024;
-// Enough stretches of rows for a thread that is held up to leave some of its share to the others.
+// Enough stretches of rows for a thread that is held up to leave some of its work to the others.
 constexpr Index kStretchesPerWorker = 8;
 
 template <class T>
@@ -26,17 +24,17 @@ class AffineMap {
  public:
   AffineMap(const ModelState& model, Direction direction)
       : recovers_(direction == Direction::recover) {
-    const Index count = model.count();
+    const Index count = model.n_components();
     if (recovers_) {
-      scores_frame_ = Frame::identity(count);
-      scores_frame_.factor = model.from_scores;
+      scores_centring_ = Centring::identity(count);
+      scores_centring_.factor = model.from_scores;
       bias_ = model.mean.cast<T>();
       right_ = Packed<T>(count, model.cols());
       largest_input_ = std::numeric_limits<T>::max() / 4 / count / model.scale.maxCoeff();
     } else {
       right_ = Packed<T>(model.cols(), count);
     }
-    // As a frame whose features are the columns of R, the factors are applied while packing.
+    // With features that are the columns of R, the factors are applied while packing.
     const Vector& factors = recovers_ ? model.scale : model.to_scores;
     const Row factor = factors.cast<T>();
     const Row zero = Row::Zero(factors.size());
@@ -44,38 +42,27 @@ class AffineMap {
     kernels::active<T>().pack({model.components.data(), false, right_.rows(), right_.cols(),
                                recovers_ ? stride : 1, recovers_ ? 1 : stride, true, zero.data(),
                                zero.data(), factor.data(), nullptr, right_.at()});
-    frame_ = recovers_ ? &scores_frame_ : &model.frame;
+    centring_ = recovers_ ? &scores_centring_ : &model.centring;
   }
 
-  bool apply(const Rows& rows, Span stretch, const OutputView& out, Team& team) const {
-    const Index block_rows = rows_in_block(rows);
-    const bool direct = rows.cols() <= kLongestChunk && has_rows_of<T>(out);
-    Reader<T> reader({rows, *frame_}, block_rows, kLongestChunk);
-    Matrix scratch;
-    const auto block_at = [&](Index first) {
-      return Span{first, std::min(block_rows, stretch.end() - first)};
-    };
-    for (Span own = block_at(stretch.first); own.count > 0; own = block_at(own.end())) {
-      const bool finite =
-          (direct && apply_directly(reader, own, block_at(own.end()), out, scratch)) ||
-          apply_in_chunks(reader, own, out, scratch);
-      if (!finite) return false;
-      team.advance(own.count);
-    }
-    return true;
+  // False if a result is not finite. Rows of up to one band are multiplied straight into the
+  // output; longer ones a band at a time, and added up in float64.
+  bool apply(Reader<T>& reader, const Block& block, const OutputView& out, Matrix& scratch) const {
+    const bool direct = right_.rows() <= tuning.band_cols && has_rows_of<T>(out);
+    return (direct && apply_directly(reader, block.rows, block.next_rows, out, scratch)) ||
+           apply_in_bands(reader, block.rows, out, scratch);
+  }
+
+  const Centring& centring() const { return *centring_; }
+
+  // Column-major input is read in runs as long as a block is high.
+  Index rows_in_block(const Rows& rows) const {
+    const Index widest = std::max(right_.rows(), right_.cols()) * static_cast<Index>(sizeof(T));
+    return std::clamp<Index>(kBlockBytes / widest / 16 * 16, rows.by_column() ? 128 : 32, 512);
   }
 
  private:
   using Row = Eigen::Matrix<T, 1, Eigen::Dynamic>;
-
-  // Column-major input is read in runs as long as a block is high.
-  Index rows_in_block(const Rows& rows) const {
-    const DenseView* view = rows.input().dense();
-    const bool by_column =
-        view != nullptr && std::abs(view->row_stride) < std::abs(view->col_stride);
-    const Index widest = std::max(right_.rows(), right_.cols()) * static_cast<Index>(sizeof(T));
-    return std::clamp<Index>(kBlockBytes / widest / 16 * 16, by_column ? 128 : 32, 512);
-  }
 
   // Of the input and the output, the narrower is the one checked.
   bool apply_directly(Reader<T>& reader, Span rows, Span next, const OutputView& out,
@@ -112,10 +99,10 @@ class AffineMap {
                              .sum());
   }
 
-  bool apply_in_chunks(Reader<T>& reader, Span rows, const OutputView& out, Matrix& totals) const {
+  bool apply_in_bands(Reader<T>& reader, Span rows, const OutputView& out, Matrix& totals) const {
     resized(totals, rows.count, out.cols).setZero();
-    for (Index index = 0; index < ceil_div(right_.rows(), kLongestChunk); ++index) {
-      const Span cols = piece(index, kLongestChunk, right_.rows());
+    for (Index index = 0; index < ceil_div(right_.rows(), tuning.band_cols); ++index) {
+      const Span cols = piece(index, tuning.band_cols, right_.rows());
       run(product(reader.read(rows, cols), right_.at(cols.first), cols.count, totals));
     }
     if (recovers_) totals.rowwise() += bias_.template cast<double>();
@@ -123,8 +110,8 @@ class AffineMap {
   }
 
   bool recovers_;
-  Frame scores_frame_;
-  const Frame* frame_;
+  Centring scores_centring_;
+  const Centring* centring_;
   Packed<T> right_;
   Row bias_;
   double largest_input_ = 0;  // whose recovery cannot overflow
@@ -136,15 +123,21 @@ template <class T>
 bool map_blocks(const ModelState& model, Direction direction, const Rows& rows,
                 const OutputView& out, Team& team) {
   const AffineMap<T> map(model, direction);
-  const int workers = team.parts(2.0 * rows.count() * (model.cols() + 8) * (model.count() + 16));
-  const Index stretches =
-      workers == 1 ? 1
-                   : std::clamp<Index>(rows.count() / 512, workers, kStretchesPerWorker * workers);
+  const int workers =
+      team.parts(2.0 * rows.n_rows() * (model.cols() + 8) * (model.n_components() + 16));
+  const Oriented matrix{rows, map.centring()};
+  const Index block_rows = map.rows_in_block(rows);
+  Sweep sweep = Sweep::dense(matrix, block_rows, workers);
+  sweep.multiple = kernels::kRowMultiple;
+  if (workers > 1)
+    sweep.stretches =
+        std::clamp<Index>(rows.n_rows() / 512, workers, kStretchesPerWorker * workers);
+  Slots<Reader<T>> readers(workers);
+  Slots<Matrix> scratches(workers);
   std::atomic<bool> finite = true;
-  team.begin_pass(rows.count(), rows.count());
-  team.for_each(stretches, workers, [&](Index index, int) {
-    const Span stretch = share(index, stretches, rows.count(), kernels::kRowMultiple);
-    if (finite && !map.apply(rows, stretch, out, team)) finite = false;
+  sweep.run(team, [&](const Block& block) {
+    Reader<T>& reader = readers.at(block.worker, matrix, block_rows, tuning.band_cols);
+    if (finite && !map.apply(reader, block, out, scratches.at(block.worker))) finite = false;
   });
   return finite;
 }

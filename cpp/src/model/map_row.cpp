@@ -45,7 +45,7 @@ void standardise(const ModelState& model, const Line& line, Span cols, Chunk<dou
     read_line(line, cols.count, remainders.cells, Part::remainder);
     x.first(cols.count) += remainders.first(cols.count);
   }
-  x.first(cols.count) *= part_of(model.frame.factor, cols);
+  x.first(cols.count) *= part_of(model.centring.factor, cols);
 }
 
 // A packed block of one row, with no gap between its panels, is a plain array.
@@ -75,8 +75,8 @@ bool project_row(const ModelState& model, const DenseView& in, Index row, const 
   Chunk<T> x;
   Chunk<double> scores;
   bool finite = true;
-  for (Index i = 0; i < ceil_div(model.count(), kChunk); ++i) {
-    const Span components = piece(i, kChunk, model.count());
+  for (Index i = 0; i < ceil_div(model.n_components(), kChunk); ++i) {
+    const Span components = piece(i, kChunk, model.n_components());
     scores.first(components.count).setZero();
     for (Index j = 0; j < ceil_div(model.cols(), kChunk); ++j) {
       const Span cols = piece(j, kChunk, model.cols());
@@ -97,8 +97,8 @@ bool recover_row(const ModelState& model, const DenseView& in, Index row, const 
   for (Index j = 0; j < ceil_div(model.cols(), kChunk); ++j) {
     const Span cols = piece(j, kChunk, model.cols());
     x.first(cols.count).setZero();
-    for (Index i = 0; i < ceil_div(model.count(), kChunk); ++i) {
-      const Span components = piece(i, kChunk, model.count());
+    for (Index i = 0; i < ceil_div(model.n_components(), kChunk); ++i) {
+      const Span components = piece(i, kChunk, model.n_components());
       read_line(along_row(in, row, components.first), components.count, z.cells);
       z.first(components.count) *= part_of(model.from_scores, components).template cast<T>();
       kernels::active<T>().transposed_times_vector(block_of(model, components, cols, z.cells),

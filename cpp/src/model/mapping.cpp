@@ -4,8 +4,8 @@
 #include <stdexcept>
 #include <string>
 
-#include "linalg/threads.hpp"
 #include "model/checks.hpp"
+#include "platform/lapack_gate.hpp"
 
 namespace eigenpca {
 namespace {
@@ -43,8 +43,8 @@ bool map_in(const ModelState& model, Direction direction, const Input& in, const
 void map(const ModelState& model, Direction direction, const Input& given, OutputView out,
          int threads, const Progress& progress) {
   const bool projects = direction == Direction::project;
-  const Index from = projects ? model.cols() : model.count();
-  const Index to = projects ? model.count() : model.cols();
+  const Index from = projects ? model.cols() : model.n_components();
+  const Index to = projects ? model.n_components() : model.cols();
   const Input in = given.as_rows_of(from);
   if (in.rows() != given.rows() && out.cols == 1) {
     out = {out.data, out.type, 1, out.rows, out.col_stride, out.row_stride};

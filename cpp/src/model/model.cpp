@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <cmath>
+#include <functional>
 #include <stdexcept>
 
-#include "model/build.hpp"
-#include "model/checks.hpp"
+#include "base/request.hpp"
+#include "base/text.hpp"
 #include "model/state.hpp"
 
 namespace eigenpca {
@@ -20,29 +22,49 @@ bool within_float_reach(const Vector& values) {
 FloatCopy float_copy_of(const ModelState& model) {
   FloatCopy copy;
   copy.stride = round_up(model.cols(), Aligned<float>::kCellsPerLine);
-  copy.components = Aligned<float>(model.count() * copy.stride);
-  Eigen::Map<RowMatrix<float>>(copy.components.data(), model.count(), copy.stride)
+  copy.components = Aligned<float>(model.n_components() * copy.stride);
+  Eigen::Map<RowMatrix<float>>(copy.components.data(), model.n_components(), copy.stride)
       .leftCols(model.cols()) = model.components.cast<float>();
   copy.high = model.mean.cast<float>();
   copy.low = (model.mean - copy.high.cast<double>()).cast<float>();
-  copy.factor = model.frame.factor.cast<float>();
+  copy.factor = model.centring.factor.cast<float>();
   return copy;
+}
+
+// That the variances add up to no more than the total is the solvers' check's to ask: some files of
+// format version 1 hold models that break it, and must still open.
+void check_invariants(const ModelData& data) {
+  const auto require = [](bool holds, const char* what) {
+    if (!holds) throw std::invalid_argument(std::string("the model is damaged: ") + what);
+  };
+  const Index k = data.components.rows();
+  const Index d = data.components.cols();
+  require(0 < k && k <= d && data.variance.size() == k &&
+              static_cast<Index>(data.null.size()) == k && data.mean.size() == d &&
+              data.scale.size() == d && data.feature_variance.size() == d,
+          "its sizes disagree");
+  require((data.variance.array() >= 0 && data.variance.array() <= data.total_variance).all(),
+          "a component's variance is negative, or exceeds the total");
+  require(std::is_sorted(data.variance.begin(), data.variance.end(), std::greater<>()),
+          "its variances do not fall");
+  require((data.scale.array() > 0).all() && data.origin.divisor() > 0, "a divisor is not positive");
 }
 
 }  // namespace
 
 ModelState::ModelState(ModelData data) : ModelData(std::move(data)) {
+  check_invariants(*this);
   singular_values = variance.cwiseSqrt() * std::sqrt(origin.divisor());
   ratio = variance / (total_variance > 0 ? total_variance : 1);
-  frame = {{mean, Vector::Zero(cols()), Vector::Zero(cols())}, scale.cwiseInverse(), {}};
+  centring = {{mean, Vector::Zero(cols()), Vector::Zero(cols())}, scale.cwiseInverse(), {}};
   for (Index j = 0; j < cols(); ++j) {
     const double shift = mean[j] / scale[j];
-    if (shift * shift > kFarShift * feature_variance[j]) frame.far_columns.push_back(j);
+    if (shift * shift > kFarShift * feature_variance[j]) centring.far_columns.push_back(j);
   }
   Vector deviations = variance.cwiseSqrt();
-  for (Index i = 0; i < count(); ++i) deviations[i] *= null[i] ? 0 : 1;
+  for (Index i = 0; i < n_components(); ++i) deviations[i] *= null[i] ? 0 : 1;
   whitening = (deviations.array() > 0).select(deviations.cwiseInverse(), 0);
-  to_scores = from_scores = Vector::Ones(count());
+  to_scores = from_scores = Vector::Ones(n_components());
   if (origin.whiten) {
     to_scores = whitening;
     from_scores = std::move(deviations);
@@ -54,7 +76,7 @@ ModelState::ModelState(ModelData data) : ModelData(std::move(data)) {
 
 Model::Model(std::shared_ptr<const ModelState> state) : state_(std::move(state)) {}
 
-Index Model::n_components() const { return state_->count(); }
+Index Model::n_components() const { return state_->n_components(); }
 Index Model::n_features() const { return state_->cols(); }
 std::optional<Index> Model::n_samples() const { return state_->origin.n_samples; }
 std::optional<double> Model::total_weight() const { return state_->origin.total_weight; }
@@ -70,7 +92,15 @@ const std::vector<std::string>& Model::feature_names() const {
 }
 
 std::optional<std::array<double, 3>> Model::discarded_power_sums() const {
-  return state_->discarded;
+  return state_->discarded ? std::optional(state_->discarded->sums()) : std::nullopt;
+}
+
+void Model::require_centred() const {
+  if (center()) return;
+  throw std::invalid_argument(
+      "correlations are taken about the columns' means, which a model fitted with center=False "
+      "does "
+      "not hold; correlate project(X) with X itself");
 }
 
 const double* Model::array(Array which) const {
@@ -88,10 +118,11 @@ const double* Model::array(Array which) const {
 
 Model Model::truncate(const Selection& selection) const {
   const ModelState& all = *state_;
-  Request request = request_for(selection, all.count(), "this model has", all.origin.epsilon);
+  Request request =
+      request_for(selection, all.n_components(), "this model has", all.origin.epsilon);
   // Only a model that has every component is sure to reach any share.
-  const bool is_complete = all.discarded && all.discarded->front() == 0;
-  if (!is_complete) request.limit = all.count() + 1;
+  const bool is_complete = all.discarded && all.discarded->sums()[0] == 0;
+  if (!is_complete) request.limit = all.n_components() + 1;
   const Index count = request.count_among(all.variance, all.total_variance);
   if (count == 0) {
     throw std::invalid_argument("variance=" + shown(request.share) + " is more than the " +
@@ -108,7 +139,12 @@ Model Model::truncate(const Selection& selection) const {
                  all.feature_variance,
                  all.total_variance,
                  all.discarded};
-  if (data.discarded) add_power_sums(*data.discarded, all.ratio.tail(all.count() - count));
+  if (data.discarded) {
+    const Index dropped = all.n_components() - count;
+    const Vector& listed = all.discarded->listed;
+    data.discarded->listed =
+        (Vector(dropped + listed.size()) << all.ratio.tail(dropped), listed).finished();
+  }
   return Model(std::make_shared<const ModelState>(std::move(data)));
 }
 

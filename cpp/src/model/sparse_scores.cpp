@@ -4,39 +4,41 @@
 
 #include "model/mapping.hpp"
 #include "model/output.hpp"
+#include "passes/sweep.hpp"
 
 namespace eigenpca {
 namespace {
 
 // The two terms cancel for a row that is close to the mean. If its squared distance is under this
-// share of the offset's, it is taken as a dense row.
+// fraction of the offset's, it is taken as a dense row.
 constexpr double kTooClose = 1e-3;
 
 class Scorer {
  public:
   explicit Scorer(const ModelState& model)
       : model_(model),
-        width_(round_up(model.count(), kernels::kSparseWidthMultiple)),
+        width_(round_up(model.n_components(), kernels::kSparseWidthMultiple)),
         right_(model.cols() * width_),
-        offset_(sparse_offset(model.frame).cwiseProduct(model.frame.factor)),
+        offset_(sparse_offset(model.centring).cwiseProduct(model.centring.factor)),
         offset_squared_(offset_.squaredNorm()),
         correction_((model.components * offset_).transpose()) {
     Eigen::Map<Matrix> right(right_.data(), model.cols(), width_);
     for (Index j = 0; j < model.cols(); ++j) {
-      right.row(j).head(model.count()) =
-          model.frame.factor[j] * model.components.col(j).transpose();
-      right.row(j).tail(width_ - model.count()).setZero();
+      right.row(j).head(model.n_components()) =
+          model.centring.factor[j] * model.components.col(j).transpose();
+      right.row(j).tail(width_ - model.n_components()).setZero();
     }
   }
 
   Scored score(const Rows& rows, Span own, const kernels::SparseBlock<double>& block) const {
     Matrix padded(own.count, width_);
     kernels::active<double>().sparse_times(block, right_.data(), width_, padded.data());
-    Scored scored{own, padded.leftCols(model_.count()).rowwise() - correction_, Vector(own.count)};
+    Scored scored{own, padded.leftCols(model_.n_components()).rowwise() - correction_,
+                  Vector(own.count)};
     for (Index row = 0; row < own.count; ++row) {
       scored.squared_lengths[row] = squared_length(block, row);
       if (scored.squared_lengths[row] < kTooClose * offset_squared_) {
-        const Vector a = standardised_row(model_, rows.input(), own.first + row);
+        const Vector a = standardised_row(model_, rows, own.first + row);
         scored.scores.row(row) = model_.components * a;
         scored.squared_lengths[row] = a.squaredNorm();
       }
@@ -50,7 +52,7 @@ class Scorer {
     const Index end = block.starts[row + 1] - block.starts[0];
     for (Index e = block.starts[row] - block.starts[0]; e < end; ++e) {
       const Index j = block.columns[e];
-      const double x = block.values[e] * model_.frame.factor[j];
+      const double x = block.values[e] * model_.centring.factor[j];
       sum += x * (x - 2 * offset_[j]);
     }
     return offset_squared_ + sum;
@@ -66,26 +68,24 @@ class Scorer {
 
 }  // namespace
 
-Vector standardised_row(const ModelState& model, const Input& input, Index row) {
+Vector standardised_row(const ModelState& model, const Rows& rows, Index row) {
   const Span cols{0, model.cols()};
   Vector nearest(cols.count);
   Vector remainders(cols.count);
-  read_row(input, row, cols, nearest.data());
-  read_row(input, row, cols, remainders.data(), Part::remainder);
-  return ((nearest - model.mean) + remainders).cwiseProduct(model.frame.factor);
+  rows.read_row(row, cols, nearest.data());
+  rows.read_row(row, cols, remainders.data(), Part::remainder);
+  return ((nearest - model.mean) + remainders).cwiseProduct(model.centring.factor);
 }
 
 void score_sparse_rows(const ModelState& model, const Rows& rows, Team& team,
                        const std::function<void(Index, Scored&)>& action) {
   const Scorer scorer(model);
-  const int parts = team.parts(20 * rows.cells() * (model.count() + 16));
-  team.begin_pass(rows.count(), rows.count());
-  team.for_each(parts, parts, [&](Index part, int) {
-    SparseReader<double> reader(rows, model.frame);
-    reader.for_each_block(sparse_share(rows, part, parts), team, [&](Span own, const auto& block) {
-      Scored scored = scorer.score(rows, own, block);
-      action(part, scored);
-    });
+  const int parts = team.parts(20 * rows.cells() * (model.n_components() + 16));
+  Slots<SparseReader<double>> readers(parts);
+  Sweep::sparse(rows, model.centring, parts).run(team, [&](const Block& block) {
+    const auto entries = readers.at(block.worker, rows, model.centring).read(block.rows);
+    Scored scored = scorer.score(rows, block.rows, entries);
+    action(block.stretch, scored);
   });
 }
 

@@ -4,8 +4,8 @@
 
 #include <functional>
 
+#include "input/sparse_reader.hpp"
 #include "model/state.hpp"
-#include "rows/sparse_reader.hpp"
 
 namespace eigenpca {
 
@@ -17,9 +17,9 @@ struct Scored {
 };
 
 // The row centred and scaled, with its zeros filled in.
-Vector standardised_row(const ModelState& model, const Input& input, Index row);
+Vector standardised_row(const ModelState& model, const Rows& rows, Index row);
 
-// Calls action(part, block) for every block, on up to team.size() threads, a part each.
+// Calls action(stretch, block) for every block, in up to team.size() stretches.
 void score_sparse_rows(const ModelState& model, const Rows& rows, Team& team,
                        const std::function<void(Index, Scored&)>& action);
 

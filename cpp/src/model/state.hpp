@@ -1,21 +1,32 @@
 // What a model holds.
 #pragma once
 
-#include <array>
+#include <algorithm>
+#include <cmath>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "eigenpca/model.hpp"
+#include "input/centring.hpp"
 #include "linalg/aligned.hpp"
-#include "rows/frame.hpp"
+#include "model/q_distribution.hpp"
 
 namespace eigenpca {
+
+// Weights are counts, or else shares that are worth (sum w)^2 / sum w^2 rows (Kish, 1965):
+// whichever gives more. Rounding must not make equal weights of 1 count for more than their sum.
+inline double effective_rows(double total_weight, double weight_norm) {
+  const double as_shares = std::pow(total_weight / weight_norm, 2);
+  return as_shares > total_weight * (1 + 1e-9) ? as_shares : total_weight;
+}
 
 // How the fit was set up, and what it was given.
 struct Origin {
   std::optional<Index> n_samples;
   std::optional<double> total_weight;
+  std::optional<double> effective_rows;  // the n of control limits
   double ddof = 1;
   bool center = true;
   bool whiten = false;
@@ -37,9 +48,7 @@ struct ModelData {
   Vector scale;             // d
   Vector feature_variance;  // d
   double total_variance = 0;
-  // For p = 1, 2, 3, the sum of (variance / total_variance)^p over the components not kept. Shares,
-  // because the cube of a variance may leave float64.
-  std::optional<std::array<double, 3>> discarded;
+  std::optional<Discarded> discarded;  // if the fit found them
 };
 
 // A small model in float32, for one row at a time: it halves the memory that a row has to read.
@@ -50,19 +59,23 @@ struct FloatCopy {
 };
 
 struct ModelState : ModelData {
+  // Throws std::invalid_argument if the data contradict each other.
   explicit ModelState(ModelData data);
 
-  Index count() const { return components.rows(); }
+  Index n_components() const { return components.rows(); }
   Index cols() const { return components.cols(); }
 
   Vector singular_values;
   Vector ratio;
-  Frame frame;              // centres and scales a row
+  Centring centring;        // centres and scales a row
   Vector whitening;         // 1 / deviation, and 0 for a null component
   Vector to_scores;         // that if the model whitens, else ones
   Vector from_scores;       // undoes that
   bool fits_float = false;  // whether float32 arithmetic can hold all of these
   std::optional<FloatCopy> float_copy;
+  // Q's distribution for new rows takes a simulation, which is run on first use.
+  mutable std::mutex held_out_mutex;
+  mutable std::optional<Cumulants> held_out;
 };
 
 }  // namespace eigenpca

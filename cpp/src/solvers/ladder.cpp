@@ -1,86 +1,84 @@
-// From the cheapest route to the surest:
-//   Lanczos on the rows, in float32 and then float64, where few components of much data are wanted;
-//   the covariance or Gram matrix, in float32 and then float64, with its small pairs refined;
-//   Lanczos with deflation, where that matrix would be too large.
-#include <limits>
-#include <string>
+#include "solvers/ladder.hpp"
 
-#include "solvers/memory.hpp"
-#include "solvers/solvers.hpp"
+#include <stdexcept>
+
+#include "kernels/dispatch.hpp"
+#include "platform/memory.hpp"
 
 namespace eigenpca {
 namespace {
 
-// A named Krylov solver may cost this many times the dense route before it hands over.
-constexpr double kPatience = 10;
+using Reason = Failure::Reason;
 
-double dense_bytes(const Problem& problem) {
-  return cost::dense_bytes(problem.short_side(), cost::first_count(problem.request),
-                           problem.rows.cols());
-}
-
-void require_room_for_lanczos(const Problem& problem) {
-  const Request& request = problem.request;
-  const Index count = request.count.value_or(1);
-  const double bytes = cost::lanczos_bytes(cost::on_rows(problem, Precision::float64, count), count,
-                                           problem.rows.cols());
-  if (fits_in_memory(bytes)) return;
-  refuse_size(std::min(bytes, dense_bytes(problem)),
-              "finding " + std::to_string(count) + " components of " +
-                  std::to_string(problem.rows.count()) + " x " +
-                  std::to_string(problem.rows.cols()) + " data",
-              "ask for fewer with n_components");
-}
-
-// Raises `precision` if float32 proves too coarse, since it would be for the next rung too.
-std::optional<Spectrum> try_rows(Problem& problem, Precision& precision, double patience,
-                                 bool must_succeed) {
-  const auto attempt = [&] {
-    return solve_krylov(problem, precision,
-                        must_succeed ? std::numeric_limits<double>::infinity()
-                                     : patience * cost::normal_equations(problem, precision));
+Attempt attempt_of(const Rung& rung, std::string outcome) {
+  const auto as = [&](Solver solver, std::string method) {
+    return Attempt{solver, rung.precision.name, std::move(method), std::move(outcome)};
   };
-  KrylovResult result = attempt();
-  if (result.ending == Ending::too_inexact && precision == Precision::float32) {
-    precision = Precision::float64;
-    result = attempt();
-  }
-  if (result.ending == Ending::converged) return std::move(result.spectrum);
-  if (must_succeed || (result.ending == Ending::too_inexact && cost::prefers_deflation(problem))) {
-    return solve_deflated(problem);
-  }
-  return std::nullopt;
+  const std::string matrix = rung.transposed ? "the Gram matrix" : "the covariance";
+  const Solver dense = rung.transposed ? Solver::gram : Solver::covariance;
+  switch (rung.route) {  // clang-format off
+    case Route::lanczos_on_rows: return as(Solver::krylov, "Lanczos on the rows");
+    case Route::lanczos_on_matrix: return as(Solver::krylov, "Lanczos on " + matrix + " in " + rung.copy.name);
+    case Route::eigensolver: return as(dense, "eigenvectors of " + matrix);
+    case Route::refinement: return as(Solver::svd, "refinement of the small pairs");
+    case Route::deflation: return as(Solver::krylov, "Lanczos with deflation");
+    case Route::svd: return as(Solver::svd, "QR and SVD of the rows");
+    case Route::all_eigenvectors: return as(dense, "all eigenvectors of " + matrix);
+  }  // clang-format on
+  return {};
 }
 
-bool uses_gram(const Problem& problem, Solver first) {
-  const Rows& rows = problem.rows;
-  if (first == Solver::gram && cost::affords_long_side(rows.count())) return true;
-  if (first == Solver::covariance && cost::affords_long_side(rows.cols())) return false;
-  return problem.is_wide() || (first == Solver::gram && rows.count() == rows.cols());
+std::string described(const Failure& failure) {
+  switch (failure.reason) {  // clang-format off
+    case Reason::too_slow: return "converged too slowly";
+    case Reason::too_inexact: return "too inexact from component " + std::to_string(failure.accurate + 1) + " on";
+    case Reason::undecided: return "too inexact to count the components";
+    case Reason::overflow: return "overflowed";
+    case Reason::too_large: return "too large for memory";
+    case Reason::too_costly: return "too costly on the long side";
+    case Reason::failed_check: return "failed the check: " + failure.detail;
+  }  // clang-format on
+  return {};
+}
+
+[[noreturn]] void give_up(const Failure& failure, const std::vector<Attempt>& attempts) {
+  if (failure.reason == Reason::too_large) {
+    refuse_size(failure.bytes, failure.detail,
+                "ask for fewer with n_components, or for less of the variance");
+  }
+  std::string message = "no route could keep the accuracy contract";
+  if (failure.accurate > 0) {
+    message += ", though n_components=" + std::to_string(failure.accurate) + " could be given";
+  }
+  for (const Attempt& attempt : attempts) {
+    message += "; " + attempt.method + " (" + attempt.precision + ") " + attempt.outcome;
+  }
+  throw std::runtime_error(message);
 }
 
 }  // namespace
 
-Spectrum solve(Problem& problem, Solver first) {
-  const bool transposed = uses_gram(problem, first);
-  Precision precision = cost::first_precision(problem, transposed);
-  const bool dense_fits = fits_in_memory(dense_bytes(problem));
-  if (!dense_fits) require_room_for_lanczos(problem);
-  if (dense_fits && first == Solver::svd) return solve_svd(problem);
-
-  const bool named = first == Solver::krylov;
-  if (!dense_fits ||
-      ((named || first == Solver::automatic) && !problem.request.needs_whole_spectrum() &&
-       cost::prefers_lanczos_on_rows(problem, precision))) {
-    auto found = try_rows(problem, precision, named ? kPatience : 1, !dense_fits);
-    if (found) return std::move(*found);
+Solution climb(Ladder& ladder) {
+  std::vector<Attempt> attempts;
+  for (Rung rung = ladder.first();;) {
+    Outcome outcome = ladder.attempt(rung);
+    if (Spectrum* spectrum = std::get_if<Spectrum>(&outcome)) {
+      Verdict verdict = ladder.verify(*spectrum);
+      if (verdict.breach.empty()) {
+        const Solver solver = attempts.emplace_back(attempt_of(rung, "accepted")).solver;
+        const double estimate = std::max(spectrum->error_estimate, verdict.measured);
+        return {std::move(*spectrum),
+                {solver, rung.precision.name, kernels::active_set().name, 0, estimate,
+                 std::move(attempts)}};
+      }
+      outcome = Failure{Reason::failed_check, 0, 0, std::move(verdict.breach)};
+    }
+    const Failure& failure = std::get<Failure>(outcome);
+    attempts.push_back(attempt_of(rung, described(failure)));
+    const std::optional<Rung> next = ladder.after(rung, failure);
+    if (!next) give_up(failure, attempts);
+    rung = *next;
   }
-  const Decomposition way = named                        ? Decomposition::lanczos
-                            : first == Solver::automatic ? Decomposition::cheapest
-                                                         : Decomposition::dense;
-  auto found = solve_normal_equations(problem, transposed, precision, way);
-  if (!found) found = solve_normal_equations(problem, transposed, Precision::float64, way);
-  return std::move(found.value());
 }
 
 }  // namespace eigenpca

@@ -11,20 +11,31 @@ namespace eigenpca {
 
 class VaryingColumns {
  public:
-  // Shrinks the matrix to the others, of which at least one stays.
-  explicit VaryingColumns(Matrix& lower) : width_(lower.rows()) {
+  // From M'M's lower triangle. At least one column counts as varying.
+  explicit VaryingColumns(const Matrix& lower) : width_(lower.rows()) {
     if ((lower.diagonal().array() > 0).all()) return;
     for (Index j = 0; j < width_; ++j) (lower(j, j) > 0 ? varying_ : constant_).push_back(j);
     if (varying_.empty()) {
       varying_.push_back(0);
       constant_.erase(constant_.begin());
     }
+  }
+
+  Index width() const { return width_; }
+
+  // That triangle without the others.
+  Matrix shrunk(Matrix lower) const {
+    if (varying_.empty()) return lower;
     const auto size = static_cast<Index>(varying_.size());
     Matrix smaller = zeros(size, size);
     for (Index i = 0; i < size; ++i) {
       for (Index j = 0; j <= i; ++j) smaller(i, j) = lower(varying_[i], varying_[j]);
     }
-    lower = std::move(smaller);
+    return smaller;
+  }
+
+  Matrix varying_part(const Matrix& vectors) const {
+    return varying_.empty() ? vectors : Matrix(vectors(Eigen::seqN(0, vectors.rows()), varying_));
   }
 
   // The vectors at full width.

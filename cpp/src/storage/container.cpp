@@ -1,5 +1,6 @@
 #include "storage/container.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <stdexcept>
@@ -8,11 +9,12 @@ namespace eigenpca {
 namespace {
 
 constexpr std::string_view kMagic = "EIGENPCA";
-constexpr std::uint32_t kFormatVersion = 1;
+constexpr std::uint32_t kFormatVersion = 2;
 constexpr std::size_t kVersionAt = 8;
 constexpr std::size_t kKindAt = 12;
 constexpr std::size_t kLengthAt = 16;
 constexpr std::size_t kChecksumBytes = 4;
+constexpr std::int64_t kMostFlags = 0xFFFF;
 
 template <class T>
 T number_at(std::string_view bytes, std::size_t offset) {
@@ -59,7 +61,7 @@ void check_header(std::string_view first_bytes, std::uint64_t length) {
   }
   if (first_bytes.size() < kHeaderBytes) throw std::invalid_argument("the file is truncated");
   if (const auto version = number_at<std::uint32_t>(first_bytes, kVersionAt);
-      version != kFormatVersion) {
+      version == 0 || version > kFormatVersion) {
     if (version == 0) Decoder::refuse("its format version is 0");
     throw std::invalid_argument("the file has format version " + std::to_string(version) +
                                 ", which is newer than this release's " +
@@ -90,6 +92,11 @@ void Encoder::names(const std::vector<std::string>& names) {
   for (const std::string& name : names) bytes_ += name;
 }
 
+void Encoder::text(std::string_view text) {
+  whole(static_cast<std::int64_t>(text.size()));
+  bytes_ += text;
+}
+
 std::string Encoder::finish() && {
   const std::uint64_t length = bytes_.size() + kChecksumBytes;
   std::memcpy(&bytes_[kLengthAt], &length, sizeof length);
@@ -111,6 +118,7 @@ Decoder::Decoder(std::string_view bytes, Kind kind) {
         kind == Kind::model ? "the file holds an accumulator; open it with Accumulator's load"
                             : "the file holds a model, not an accumulator");
   }
+  version_ = number_at<std::uint32_t>(bytes, kVersionAt);
   left_ = bytes.substr(kHeaderBytes, end - kHeaderBytes);
 }
 
@@ -163,6 +171,23 @@ std::vector<std::string> Decoder::names(Index count) {
   names.reserve(given);
   for (const std::size_t size : sizes) names.emplace_back(take(size));
   return names;
+}
+
+std::string Decoder::text() {
+  const std::string_view text = take(whole(0, static_cast<Index>(left_.size()), "a text's length"));
+  if (!std::all_of(text.begin(), text.end(), [](char c) { return c >= ' ' && c <= '~'; })) {
+    refuse("a text is not printable ASCII");
+  }
+  return std::string(text);
+}
+
+std::int64_t Decoder::flags(std::int64_t known) {
+  const std::int64_t flags = whole(0, version_ == 1 ? known : kMostFlags, "a flag");
+  if ((flags & ~known) != 0) {
+    throw std::invalid_argument(
+        "the file uses a feature that is newer than this release; upgrade eigenpca to read it");
+  }
+  return flags;
 }
 
 void Decoder::finish() const {

@@ -18,7 +18,7 @@ enum class Kind : std::uint8_t { model = 1, stream = 2 };
 // The magic number, the format version, the kind and the length.
 constexpr std::size_t kHeaderBytes = 24;
 
-// Throws unless these first bytes begin a container of this version and this length.
+// Throws unless these first bytes begin a container of a known version and this length.
 void check_header(std::string_view first_bytes, std::uint64_t length);
 
 class Encoder {
@@ -30,6 +30,7 @@ class Encoder {
   void reals(const double* values, Index count) { append(values, count * sizeof(double)); }
   void reals(const Vector& values) { reals(values.data(), values.size()); }
   void names(const std::vector<std::string>& names);
+  void text(std::string_view text);
 
   // Fills in the length and appends the checksum.
   std::string finish() &&;
@@ -46,6 +47,8 @@ class Decoder {
  public:
   Decoder(std::string_view bytes, Kind kind);
 
+  std::uint32_t version() const { return version_; }
+
   std::int64_t whole(std::int64_t least, std::int64_t most, const char* what);
   // Finite, and within the bounds.
   double real(double least, double most, const char* what);
@@ -55,6 +58,9 @@ class Decoder {
   }
   // None, or `count`.
   std::vector<std::string> names(Index count);
+  std::string text();
+  // A sum of flags. One that is not known announces fields that only a later release can read.
+  std::int64_t flags(std::int64_t known);
 
   // That rows x cols numbers are left.
   void expect(Index rows, Index cols) const;
@@ -65,6 +71,7 @@ class Decoder {
  private:
   std::string_view take(std::size_t size);
 
+  std::uint32_t version_;
   std::string_view left_;
 };
 

@@ -14,26 +14,55 @@ constexpr double kHuge = std::numeric_limits<double>::max();
 constexpr std::int64_t kWeighted = 1;
 constexpr std::int64_t kRelative = 2;
 
-// The part of row i that is stored: S's lower triangle, or R's upper one.
+// Version 1 holds one triangle, and no count of its additions; each took at least this many rows.
+constexpr Index kVersion1RowsPerAddition = 1024;
+
+// Row by row: the lower triangle of S, or the upper one of R.
 Span stored_part(Form form, Index row, Index size) {
   return form == Form::normal ? Span{0, row + 1} : Span{row, size - row};
 }
 
-void decode_sum(Decoder& in, Index cols, SumOfSquares& sum) {
+void encode_triangle(Encoder& out, Form form, const Matrix& matrix) {
+  for (Index i = 0; i < matrix.rows(); ++i) {
+    const Span part = stored_part(form, i, matrix.rows());
+    out.reals(&matrix(i, part.first), part.count);
+  }
+}
+
+Matrix decode_triangle(Decoder& in, Form form, Index cols) {
   in.expect(cols, (cols + 1) / 2);
-  sum.error.random = in.reals(cols, 0, kHuge, "an error bound");
-  sum.error.systematic = in.reals(cols, 0, kHuge, "an error bound");
-  sum.matrix = Matrix::Zero(cols, cols);
+  Matrix matrix = Matrix::Zero(cols, cols);
   for (Index i = 0; i < cols; ++i) {
-    const Span part = stored_part(sum.form, i, cols);
-    sum.matrix.row(i).segment(part.first, part.count) =
+    const Span part = stored_part(form, i, cols);
+    matrix.row(i).segment(part.first, part.count) =
         in.reals(1, part.count, -kHuge, kHuge, "the scatter");
   }
-  if (sum.form == Form::root) return;
+  return matrix;
+}
+
+void decode_triangles(Decoder& in, const StreamSummary& summary, TriangleSum& triangles) {
+  const bool is_version_1 = in.version() == 1;
+  for (Index left = is_version_1 ? 1 : in.whole(1, 64, "the number of triangles"); left > 0;
+       --left) {
+    const Index additions = is_version_1 ? 1 + summary.counted / kVersion1RowsPerAddition
+                                         : in.whole(1, kMostStreamRows / 64, "a triangle's count");
+    triangles.add({decode_triangle(in, Form::root, summary.cols()), additions}, 1);
+  }
+}
+
+void decode_sum(Decoder& in, const StreamSummary& summary, SumOfSquares& sum) {
+  const Index cols = summary.cols();
+  sum.error.random = in.reals(cols, 0, kHuge, "an error bound");
+  sum.error.systematic = in.reals(cols, 0, kHuge, "an error bound");
+  if (sum.form == Form::root) {
+    decode_triangles(in, summary, sum.triangles);
+    return;
+  }
+  sum.lower = decode_triangle(in, Form::normal, cols);
   // A scatter's entries are within the geometric means of its diagonal.
-  const Eigen::ArrayXd norms = sum.matrix.diagonal().cwiseSqrt();
+  const Eigen::ArrayXd norms = sum.lower.diagonal().cwiseSqrt();
   for (Index i = 0; i < cols; ++i) {
-    const auto row = sum.matrix.row(i).head(i + 1).transpose().array();
+    const auto row = sum.lower.row(i).head(i + 1).transpose().array();
     if (!(row.abs() <= 2 * norms[i] * norms.head(i + 1)).all()) {
       Decoder::refuse("the scatter is out of range");
     }
@@ -60,12 +89,17 @@ std::string encode_stream(const Stream& stream) {
   if (sum.form != Form::empty) {
     out.reals(sum.error.random);
     out.reals(sum.error.systematic);
-    for (Index i = 0; i < summary.cols(); ++i) {
-      const Span part = stored_part(sum.form, i, summary.cols());
-      out.reals(&sum.matrix(i, part.first), part.count);
-    }
+  }
+  if (sum.form == Form::normal) encode_triangle(out, sum.form, sum.lower);
+  if (sum.form == Form::root) out.whole(static_cast<std::int64_t>(sum.triangles.terms().size()));
+  for (const TriangleSum::Term& term : sum.triangles.terms()) {
+    out.whole(term.additions);
+    encode_triangle(out, sum.form, term.triangle);
   }
   out.reals(stream.waiting.data(), static_cast<Index>(stream.waiting.size()));
+  out.real(summary.weight_low);
+  out.real(summary.weight_norm);
+  out.reals(summary.epsilons);
   out.names(summary.feature_names);
   return std::move(out).finish();
 }
@@ -80,7 +114,7 @@ Stream decode_stream(std::string_view bytes) {
   summary.n_samples = in.whole(0, cols > 0 ? kMostStreamRows : 0, "the number of samples");
   summary.counted = in.whole(0, summary.n_samples, "the number of weighted samples");
   const bool has_rows = summary.counted > 0;
-  const std::int64_t flags = in.whole(0, kWeighted | kRelative, "a flag");
+  const std::int64_t flags = in.flags(kWeighted | kRelative);
   summary.weighted = (flags & kWeighted) != 0;
   stream.sum.is_relative = (flags & kRelative) != 0;
   stream.sum.form = static_cast<Form>(in.whole(0, has_rows ? 2 : 0, "the form"));
@@ -93,9 +127,19 @@ Stream decode_stream(std::string_view bytes) {
   for (Vector* part : {&summary.mean.high, &summary.mean.middle, &summary.mean.low}) {
     *part = in.reals(cols, -kHuge, kHuge, "a mean");
   }
-  if (stream.sum.form != Form::empty) decode_sum(in, cols, stream.sum);
+  if (stream.sum.form != Form::empty) decode_sum(in, summary, stream.sum);
   const Matrix rows = in.reals(waiting, cols, -kHuge, kHuge, "a waiting row");
   stream.waiting.assign(rows.data(), rows.data() + rows.size());
+  if (in.version() == 1) {
+    // The weights are taken to have been equal.
+    summary.weight_norm = has_rows ? summary.weight / std::sqrt(1.0 * summary.counted) : 0;
+    summary.epsilons = Vector::Constant(cols, summary.epsilon);
+  } else {
+    const double spacing = 2 * kRoundoff<double> * summary.weight;
+    summary.weight_low = in.real(-spacing, spacing, "the total weight");
+    summary.weight_norm = in.real(summary.weight * 0x1p-31, kHuge, "the norm of the weights");
+    summary.epsilons = in.reals(cols, 0, 1, "epsilon");
+  }
   summary.feature_names = in.names(cols);
   in.finish();
   return stream;

@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <cmath>
 #include <stdexcept>
+#include <utility>
 
-#include "model/checks.hpp"
-#include "rows/reader.hpp"
-#include "rows/triangular_factor.hpp"
+#include "base/contract.hpp"
+#include "input/checks.hpp"
+#include "input/reader.hpp"
+#include "passes/sweep.hpp"
+#include "passes/triangular_factor.hpp"
+#include "platform/memory.hpp"
 #include "solvers/cost_model.hpp"
-#include "solvers/memory.hpp"
+#include "stream/batch_check.hpp"
 
 namespace eigenpca {
 namespace {
@@ -16,8 +20,6 @@ namespace {
 using Form = SumOfSquares::Form;
 using std::to_string;
 
-// Adding to the sum takes a few passes over d x d numbers, which fewer rows than this do not repay.
-constexpr Index kLeastRowsToAdd = 1024;
 // The sum begins once there are this many rows a column: a squarer matrix is ill-conditioned.
 constexpr Index kRowsPerColumn = 2;
 
@@ -37,10 +39,10 @@ Vector pooling_row(const StreamSummary& own, double weight, const Vector& step) 
 // Starts from the heavier group, whose mean has the shorter way to go.
 void pool_mean(const StreamSummary& own, const Shift& mean, double weight, StreamSummary& next) {
   const bool from_own = own.weight > weight;
-  const double share = (from_own ? weight : -own.weight) / (own.weight + weight);
+  const double fraction = (from_own ? weight : -own.weight) / (own.weight + weight);
   const Vector step = step_between(own, mean);
   next.mean = from_own ? own.mean : mean;
-  for (Index j = 0; j < step.size(); ++j) next.mean.move(j, share * step[j]);
+  for (Index j = 0; j < step.size(); ++j) next.mean.move(j, fraction * step[j]);
   if (!next.mean.rounded().allFinite()) refuse_range();
 }
 
@@ -62,7 +64,10 @@ StreamSummary joined(const StreamSummary& own, const StreamSummary& other, const
     next.max_components =
         std::min(*other.max_components, own.max_components.value_or(*other.max_components));
   }
-  next.weight += other.weight;
+  add_compensated(next.weight, next.weight_low, other.weight);
+  add_compensated(next.weight, next.weight_low,
+                  std::exchange(next.weight_low, 0) + other.weight_low);
+  next.weight_norm = std::hypot(own.weight_norm, other.weight_norm);
   next.n_samples += other.n_samples;
   if (!std::isfinite(next.weight) || next.n_samples > kMostStreamRows) {
     throw std::invalid_argument("the number of rows, or the sum of their weights, is out of range");
@@ -71,11 +76,16 @@ StreamSummary joined(const StreamSummary& own, const StreamSummary& other, const
   next.epsilon = std::max(own.epsilon, other.epsilon);
   next.weighted |= other.weighted;
   if (names.empty()) next.feature_names = other.feature_names;
-  if (own.cols() == 0) next.mean = Shift::zero(other.cols());
+  if (own.cols() == 0) {
+    next.mean = Shift::zero(other.cols());
+    next.epsilons = other.epsilons;
+  } else if (other.cols() > 0) {
+    next.epsilons = own.epsilons.cwiseMax(other.epsilons);
+  }
   return next;
 }
 
-void require_room_for_sum(Index cols) {
+void require_memory_for_sum(Index cols) {
   if (const double bytes = cost::dense_bytes(cols, 0, 0); !fits_in_memory(bytes)) {
     refuse_size(bytes, "a stream of " + to_string(cols) + " columns",
                 "fit(X, n_components) on a memory map or a sparse matrix does with less");
@@ -104,60 +114,59 @@ void append_rows(const Oriented& matrix, std::vector<double>& waiting, Team& tea
   const Index cols = matrix.width();
   const Index block_rows = cached_rows<double>(cols, 8);
   Reader<double> reader(matrix, block_rows, cols);
-  Matrix block;
-  for (Index index = 0; index < ceil_div(matrix.length(), block_rows); ++index) {
-    const Span own = piece(index, block_rows, matrix.length());
-    resized(block, own.count, cols);
-    unpack(reader.read(own, {0, cols}), block);
-    for (const auto& row : block.rowwise()) {
+  Matrix cells;
+  Sweep::dense(matrix, block_rows, 1).run(team, [&](const Block& block) {
+    unpack(reader.read(block.rows, {0, cols}), resized(cells, block.rows.count, cols));
+    for (const auto& row : cells.rowwise()) {
       const double peak = row.cwiseAbs().maxCoeff<Eigen::PropagateNaN>();
       if (!std::isfinite(peak)) refuse_range();
       if (peak > 0) waiting.insert(waiting.end(), row.data(), row.data() + cols);
     }
-    team.advance();
-  }
+  });
 }
 
 }  // namespace
 
 // The rest of the tolerance goes to the decomposition.
-Accuracy StreamSummary::accuracy() const { return {0.9 * tolerance_for(epsilon), max_components}; }
+Accuracy StreamSummary::accuracy() const { return {0.9 * rtol_for(epsilon), max_components}; }
 
 void Stream::update(const Rows& rows, const std::vector<std::string>& feature_names, Team& team) {
   const Index cols = rows.cols();
-  if (rows.count() == 0 && (cols == 0 || summary.cols() == 0)) return;
+  if (rows.n_rows() == 0 && (cols == 0 || summary.cols() == 0)) return;
   check_has_columns(cols);
   check_names(feature_names, cols);
   const double epsilon = rows.counted() > 0 ? epsilon_of(rows.type()) : 0;
   StreamSummary next = joined(summary,
                               {{},
-                               rows.count(),
+                               rows.n_rows(),
                                rows.counted(),
                                rows.total_weight(),
                                epsilon,
                                rows.is_weighted(),
                                feature_names,
-                               Shift::zero(cols)},
+                               Shift::zero(cols),
+                               rows.counted() > 0 ? rows.epsilons() : Vector::Zero(cols).eval(),
+                               rows.weight_norm()},
                               "the batch");
-  const bool is_large = rows.counted() >= kLeastRowsToAdd &&
+  const bool is_large = rows.counted() >= tuning.least_stream_rows &&
                         (sum.form != Form::empty || rows.counted() >= kRowsPerColumn * cols);
-  is_large ? require_room_for_sum(cols) : reserve_waiting(rows.counted(), cols);
+  is_large ? require_memory_for_sum(cols) : reserve_waiting(rows.counted(), cols);
   if (rows.counted() == 0) {
     rows.refuse_non_finite();
   } else if (!is_large || !add_scatter(rows, next, team)) {
-    Frame frame = guess_frame(rows, true);
+    Centring centring = guess_centring(rows, true);
     const Moments moments =
-        moments_from(rows, frame, trusted_totals(rows, frame, true, team), true);
+        moments_from(rows, centring, trusted_totals(rows, centring, true, team), true);
     pool_mean(summary, moments.mean, moments.weight, next);
     const Vector back =
         std::sqrt(summary.weight / next.weight) * step_between(summary, moments.mean);
-    frame = moments.frame();
-    for (Index j = 0; j < cols; ++j) frame.shift.move(j, -back[j]);
+    centring = moments.centring();
+    for (Index j = 0; j < cols; ++j) centring.shift.move(j, -back[j]);
     if (is_large) {
-      add_root({rows, frame}, next, team);
+      add_root({rows, centring}, next, team);
     } else {
       Undo undo(waiting);
-      append_rows({rows, frame}, waiting, team);
+      append_rows({rows, centring}, waiting, team);
       flush_if_full(next, team);
       undo.keep();
     }
@@ -184,10 +193,9 @@ void Stream::merge(const Stream& other, Team& team) {
     const ErrorBound& error = other.sum.error;
     const bool are_normal = both.form == Form::normal && other.sum.form == Form::normal;
     both.allowed = {};
-    if (!are_normal || !both.try_add({other.sum.matrix, {0 * error.random, error.total()}},
+    if (!are_normal || !both.try_add({other.sum.lower, {0 * error.random, error.total()}},
                                      next.accuracy(), team)) {
-      both.add_root(other.sum.root(team), &error, team);
-      both.is_relative &= other.sum.is_relative;
+      both.add_as_root(other.sum, team);
     }
   }
   reserve_waiting(other.waiting_rows() + 1, next.cols());
@@ -211,41 +219,40 @@ void Stream::compact(Team& team) {
   }
 }
 
-template <class MakeAddend>
-bool Stream::try_precisions(const Rows& rows, const StreamSummary& next, Team& team,
-                            const MakeAddend& make_addend) {
+bool Stream::try_scatter(const Rows& rows, bool center, const StreamSummary& next, Team& team,
+                         const std::function<bool(Addend&, const Moments&)>& complete) {
   if (sum.form == Form::root) return false;
-  const auto attempt = [&](Precision precision) {
-    std::optional<Addend> addend = make_addend(precision);
-    return addend && sum.try_add(std::move(*addend), next.accuracy(), team);
+  const auto attempt = [&](const Precision& precision) {
+    Scatter scatter = Scatter::about_mean(rows, center, precision, team, next.counted);
+    const Moments moments = std::move(scatter.moments);
+    std::optional<Addend> addend = Addend::of(std::move(scatter));
+    // Float64 and integer sums have a rigorous bound on their rounding; coarse ones only an
+    // estimate.
+    if (!addend || (precision.is_coarse() && !matches_rows(*addend, rows, moments, team)))
+      return false;
+    return complete(*addend, moments) && sum.try_add(std::move(*addend), next.accuracy(), team);
   };
-  if (has_integer_products(rows)) return attempt(Precision::integer);
-  if (is_short_float(rows.type()) && next.counted >= try_float_from_ &&
-      cost::repays_float(rows, rows.cols())) {
-    if (attempt(Precision::float32)) return true;
-    const bool added = attempt(Precision::float64);
+  if (has_integer_products(rows)) return attempt(kInteger);
+  if (next.counted >= try_float_from_ && cost::repays_float32(rows, rows.cols())) {
+    if (attempt(kFloat32)) return true;
+    const bool added = attempt(kFloat64);
     try_float_from_ = 2 * next.counted;
     return added;
   }
-  return attempt(Precision::float64);
+  return attempt(kFloat64);
 }
 
 bool Stream::add_scatter(const Rows& rows, StreamSummary& next, Team& team) {
-  return try_precisions(rows, next, team, [&](Precision precision) -> std::optional<Addend> {
-    Scatter scatter = Scatter::about_mean(rows, true, precision, team, next.counted);
-    const Moments moments = std::move(scatter.moments);
-    std::optional<Addend> addend = Addend::of(std::move(scatter));
-    if (!addend) return std::nullopt;
+  return try_scatter(rows, true, next, team, [&](Addend& addend, const Moments& moments) {
     pool_mean(summary, moments.mean, moments.weight, next);
-    const Vector step = step_between(summary, moments.mean);
-    if (!addend->add_row(pooling_row(summary, moments.weight, step))) return std::nullopt;
-    return addend;
+    return addend.add_row(
+        pooling_row(summary, moments.weight, step_between(summary, moments.mean)));
   });
 }
 
 void Stream::add_root(const Oriented& matrix, const StreamSummary& next, Team& team) {
   SumOfSquares grown = sum;
-  grown.add_root(triangular_factor(matrix, nullptr, team), nullptr, team);
+  grown.add_root(triangular_factor(matrix, nullptr, team), team);
   if (sum.form != Form::root || next.counted >= try_normal_from_) {
     if (sum.form == Form::root) grown.try_normal_form(next.accuracy(), team);
     try_normal_from_ = 2 * next.counted;
@@ -255,7 +262,7 @@ void Stream::add_root(const Oriented& matrix, const StreamSummary& next, Team& t
 
 void Stream::flush_if_full(const StreamSummary& next, Team& team) {
   const Index rows = static_cast<Index>(waiting.size()) / next.cols();
-  if (rows >= 2 * kLeastRowsToAdd &&
+  if (rows >= 2 * tuning.least_stream_rows &&
       (sum.form != Form::empty || rows >= kRowsPerColumn * next.cols())) {
     flush(next, team);
   }
@@ -263,14 +270,13 @@ void Stream::flush_if_full(const StreamSummary& next, Team& team) {
 
 void Stream::flush(const StreamSummary& next, Team& team) {
   const Index cols = next.cols();
-  require_room_for_sum(cols);
+  require_memory_for_sum(cols);
   const Input input(
       Eigen::Map<const Matrix>(waiting.data(), static_cast<Index>(waiting.size()) / cols, cols));
   const Rows rows(input, {}, team);
-  const bool added = try_precisions(rows, next, team, [&](Precision precision) {
-    return Addend::of(Scatter::about_mean(rows, false, precision, team, next.counted));
-  });
-  if (!added) add_root({rows, Frame::identity(cols)}, next, team);
+  const bool added =
+      try_scatter(rows, false, next, team, [](Addend&, const Moments&) { return true; });
+  if (!added) add_root({rows, Centring::identity(cols)}, next, team);
   waiting = {};
 }
 

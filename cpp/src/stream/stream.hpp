@@ -6,11 +6,11 @@
 // mb - sqrt(wa / w) (mb - ma) instead of mb, so a batch of m rows adds just m rows to the scatter.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "eigenpca/model.hpp"
 #include "stream/sum_of_squares.hpp"
 
 namespace eigenpca {
@@ -27,7 +27,10 @@ struct StreamSummary {
   double epsilon = 0;  // of the coarsest type among the batches
   bool weighted = false;
   std::vector<std::string> feature_names;
-  Shift mean;  // empty until the first row
+  Shift mean;              // empty until the first row
+  Vector epsilons;         // of the coarsest type that each column was stored in
+  double weight_norm = 0;  // the square root of the sum of the weights' squares
+  double weight_low = 0;   // what `weight` cannot hold of the sum
 
   Index cols() const { return mean.high.size(); }
   Accuracy accuracy() const;
@@ -38,7 +41,6 @@ class Stream {
  public:
   void update(const Rows& rows, const std::vector<std::string>& feature_names, Team& team);
   void merge(const Stream& other, Team& team);
-  Model fit(const Options& options, Team& team) const;
 
   // Moves the waiting rows into the sum, if the sum is the smaller of the two.
   void compact(Team& team);
@@ -57,9 +59,10 @@ class Stream {
   void flush_if_full(const StreamSummary& next, Team& team);
   void flush(const StreamSummary& next, Team& team);
   void reserve_waiting(Index rows, Index cols);
-  template <class MakeAddend>
-  bool try_precisions(const Rows& rows, const StreamSummary& next, Team& team,
-                      const MakeAddend& make_addend);
+  // Adds the rows' scatter in the cheapest precision that keeps the sum accurate, if any does.
+  // `complete` may add to it first, and returns false if it cannot.
+  bool try_scatter(const Rows& rows, bool center, const StreamSummary& next, Team& team,
+                   const std::function<bool(Addend&, const Moments&)>& complete);
 
   // Failed attempts are not repeated until the rows have doubled.
   Index try_float_from_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "input/checks.hpp"
 #include "linalg/decompositions.hpp"
 
 namespace eigenpca {
@@ -95,10 +96,10 @@ bool SumOfSquares::try_add(Addend addend, const Accuracy& accuracy, Team& team) 
   if (form == Form::normal) {
     sum.random =
         sum.random.binaryExpr(error.random, [](double a, double b) { return std::hypot(a, b); });
-    sum.systematic += error.systematic + one_rounding(matrix.rows()) / 2 *
-                                             (matrix.diagonal() + addend.lower.diagonal());
-    for (Index i = 0; i < matrix.rows(); ++i) {
-      addend.lower.row(i).head(i + 1) += matrix.row(i).head(i + 1);
+    sum.systematic += error.systematic +
+                      one_rounding(lower.rows()) / 2 * (lower.diagonal() + addend.lower.diagonal());
+    for (Index i = 0; i < lower.rows(); ++i) {
+      addend.lower.row(i).head(i + 1) += lower.row(i).head(i + 1);
     }
   }
   const Vector bound = sum.total();
@@ -109,33 +110,57 @@ bool SumOfSquares::try_add(Addend addend, const Accuracy& accuracy, Team& team) 
     is_relative = certificate->is_relative;
   }
   form = Form::normal;
-  matrix = std::move(addend.lower);
+  lower = std::move(addend.lower);
   error = std::move(sum);
   return true;
 }
 
-void SumOfSquares::add_root(Eigen::MatrixXd rows, const ErrorBound* their_error, Team& team) {
-  const Index size = rows.cols();
-  Eigen::MatrixXd triangle = Eigen::MatrixXd::Zero(size, size);
-  if (form == Form::root) triangle = matrix;
+void SumOfSquares::take_root_form(Index size, Team& team) {
+  if (form == Form::empty) error = {Vector::Zero(size), Vector::Zero(size)};
   if (form == Form::normal) {
-    Eigen::MatrixXd earlier = root(team);
-    absorb_rows(triangle, earlier, team.size());
+    Eigen::MatrixXd rows = root(team);
+    triangles.add_rows(rows, team.size());
   }
-  absorb_rows(triangle, rows, team.size());
-  if (!triangle.allFinite()) refuse_range();
-  SumOfSquares grown{Form::root, triangle, error, is_relative, {}};
-  if (form == Form::empty) grown.error = {Vector::Zero(size), Vector::Zero(size)};
-  if (their_error != nullptr) grown.error.systematic += their_error->total();
-  if (!grown.error.total().allFinite()) refuse_range();
-  *this = std::move(grown);
+  form = Form::root;
+  lower = {};
+  allowed = {};
+}
+
+// A column's length must be within range too, or the triangles could not be joined.
+void SumOfSquares::require_finite() const {
+  Vector lengths = Vector::Zero(error.random.size());
+  for (const TriangleSum::Term& term : triangles.terms()) {
+    if (!term.triangle.allFinite()) refuse_range();
+    lengths += term.triangle.cwiseAbs().colwise().maxCoeff().transpose();
+  }
+  if (!lengths.allFinite() || !error.total().allFinite()) refuse_range();
+}
+
+void SumOfSquares::add_root(Eigen::MatrixXd rows, Team& team) {
+  take_root_form(rows.cols(), team);
+  triangles.add_rows(rows, team.size());
+  require_finite();
+}
+
+void SumOfSquares::add_as_root(const SumOfSquares& other, Team& team) {
+  take_root_form(other.error.random.size(), team);
+  if (other.form == Form::root) {
+    triangles.add(other.triangles, team.size());
+  } else {
+    Eigen::MatrixXd rows = other.root(team);
+    triangles.add_rows(rows, team.size());
+  }
+  // The two may hold the same rows, so their errors are not taken to be independent.
+  error.systematic += other.error.total();
+  is_relative &= other.is_relative;
+  require_finite();
 }
 
 void SumOfSquares::try_normal_form(const Accuracy& accuracy, Team& team) {
-  const Input input(matrix);
+  const Matrix triangle = root(team);
+  const Input input(triangle);
   const Rows rows(input, {}, team);
-  std::optional<Addend> addend =
-      Addend::of(Scatter::about_mean(rows, false, Precision::float64, team));
+  std::optional<Addend> addend = Addend::of(Scatter::about_mean(rows, false, kFloat64, team));
   if (!addend) return;
   addend->error.systematic += error.total();
   SumOfSquares normal;
@@ -143,14 +168,15 @@ void SumOfSquares::try_normal_form(const Accuracy& accuracy, Team& team) {
 }
 
 Matrix SumOfSquares::root(Team& team) const {
-  if (form != Form::normal) return matrix;
-  Correlation correlation(matrix);
+  if (form == Form::empty) return {};
+  if (form == Form::root) return triangles.total(team.size());
+  Correlation correlation(lower);
   if (is_relative && cholesky(correlation.lower, team.size())) {
     const Matrix upper = correlation.lower.transpose().triangularView<Eigen::Upper>();
     return upper * correlation.norms.asDiagonal();
   }
-  const SymmetricEigen eigen(Correlation(matrix).lower, team.size());
-  return eigen.values().cwiseMax(0).cwiseSqrt().asDiagonal() * eigen.vectors(matrix.rows()) *
+  const SymmetricEigen eigen(Correlation(lower).lower, team.size());
+  return eigen.values().cwiseMax(0).cwiseSqrt().asDiagonal() * eigen.vectors(lower.rows()) *
          correlation.norms.asDiagonal();
 }
 

@@ -6,13 +6,15 @@
 // which a Cholesky factorisation of rtol S - D certifies. That makes every eigenvalue accurate
 // relative to itself, and it stays true whatever rows are added later and however the columns are
 // scaled. With a limit of K components, D <= rtol times the K-th eigenvalue, scaled and unscaled,
-// will do instead. When neither holds, S is held as a triangle R with R'R = S, and grows by QR.
+// will do instead. When neither holds, S is held as triangles R whose R'R add up to it, and grows
+// by QR.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 
-#include "rows/scatter.hpp"
+#include "linalg/triangle_sum.hpp"
+#include "passes/scatter.hpp"
 
 namespace eigenpca {
 
@@ -40,15 +42,15 @@ struct Accuracy {
   std::optional<Index> max_components;
 };
 
-// Each function that changes it either does so whole or throws before.
 struct SumOfSquares {
   enum class Form : std::uint8_t { empty, normal, root };
 
   // In the empty or normal form. False, and no change, if the sum would not be accurate enough.
   bool try_add(Addend addend, const Accuracy& accuracy, Team& team);
 
-  // Adds the rows, which have errors of their own within `their_error`. Ends in root form.
-  void add_root(Eigen::MatrixXd rows, const ErrorBound* their_error, Team& team);
+  // Both end in the root form. If they throw, the sum is spoilt, so they are for a copy.
+  void add_root(Eigen::MatrixXd rows, Team& team);
+  void add_as_root(const SumOfSquares& other, Team& team);
 
   // Goes back from the root form to the fast one, if that is now accurate enough.
   void try_normal_form(const Accuracy& accuracy, Team& team);
@@ -57,10 +59,15 @@ struct SumOfSquares {
   Matrix root(Team& team) const;
 
   Form form = Form::empty;
-  Matrix matrix;  // S's lower triangle, or R
+  Matrix lower;           // S's lower triangle, in the normal form
+  TriangleSum triangles;  // in the root form
   ErrorBound error;
   bool is_relative = true;  // whether D <= rtol S, or only the weaker bound for K components holds
   Vector allowed;           // D may grow to this before the next certificate is due; may be empty
+
+ private:
+  void take_root_form(Index size, Team& team);
+  void require_finite() const;
 };
 
 }  // namespace eigenpca

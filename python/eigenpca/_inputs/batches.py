@@ -1,6 +1,5 @@
 """Rows that come a batch at a time: from an iterator, or as the slices or chunks of an array."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -18,8 +17,8 @@ def rows_from(first: int | None, where: str = "") -> Iterator[None]:
     except (TypeError, ValueError) as error:
         if (row := getattr(error, "row", None)) is None:
             raise
-        message = re.sub(r", in row \d+ of this batch,", "", str(error))
-        message = re.sub(r"\[\d+", f"[{(first or 0) + row}", message, count=1)
+        before, after = vars(error)["wording"]
+        message = f"{before}{(first or 0) + row}{after}"
         raise type(error)(message if first is not None else f"in {where}: {message}") from None
 
 

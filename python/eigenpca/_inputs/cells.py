@@ -129,10 +129,10 @@ def own_types(declared: Iterable[np.dtype[Any]], common: np.dtype[Any]) -> Colum
 
 
 def about_cell(kind: type[Exception], name: str, index: Any, complaint: str) -> Exception:
-    """Its `row` lets a caller that reads in slices say where in the whole the cell is."""
+    """Like the core's, it lets a caller that reads in slices say where in the whole the cell is."""
     error = kind(f"{name}[{', '.join(str(i) for i in index)}] {complaint}")
     if len(index) == 2:
-        vars(error)["row"] = int(index[0])
+        vars(error).update(row=int(index[0]), wording=(f"{name}[", f", {index[1]}] {complaint}"))
     return error
 
 

@@ -13,8 +13,8 @@ from .tables import table
 class Gapped:
     """`table` has NaN for each missing cell.
 
-    The core fills gaps in float64. So rows that need more digits reach it less an offset for each
-    column, and only the filled cells are taken from its result.
+    The core fills gaps in float64. So columns that need more digits reach it less an offset,
+    and only the filled cells are taken from its result.
     """
 
     def __init__(self, name: str, given: Any) -> None:
@@ -28,7 +28,7 @@ class Gapped:
         self._offsets: NDArray[Any] | None = None
         if isinstance(rows := self.table.rows, np.ndarray) and _is_wider_than_float64(rows):
             least = np.fmin.reduce(rows, axis=0).astype(np.longdouble)
-            self._offsets = np.where(np.isfinite(least), least, 0)
+            self._offsets = np.where(np.isfinite(least) & (abs(least) > cells.EXACT_IN_FLOAT64), least, 0)
             self.table = self.table._replace(rows=rows - self._offsets)
 
     def filled_from(self, filled: NDArray[Any]) -> Any:

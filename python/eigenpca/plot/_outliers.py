@@ -29,14 +29,14 @@ def outliers(
 ) -> Axes:
     """Q against Hotelling's T2, with the limits that a share `alpha` of normal rows exceeds.
 
-    `form` is as for `Model.t2_limit`: pass "training" for the rows that were fitted. The
+    `form` is as for `Model.t2_limit` and `q_limit`: pass "training" for the rows that were fitted. The
     `max_labels` rows furthest beyond a limit are named: by `labels`, else by pandas' index, else by
     their position. Beyond a limit that some row exceeds tenfold, the axis is logarithmic.
     """
     _canvas.check_model(model)
     if _arguments.whole("max_labels", max_labels) < 0:
         raise ValueError(f"max_labels must not be negative, but is {max_labels}")
-    limits = np.array([model.t2_limit(alpha, form), model.q_limit(alpha)])
+    limits = np.array([model.t2_limit(alpha, form), model.q_limit(alpha, form)])
     if model.n_components == model.n_features or not limits.all():
         raise ValueError(
             "the model leaves no variance out, so Q has no limit; keep fewer components"

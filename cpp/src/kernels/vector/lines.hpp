@@ -71,6 +71,7 @@ void sparse_times(const SparseBlock<T>& block, const T* dense, Index width, T* o
   for (Index row = 0; row < block.rows; ++row) {
     const Index end = block.starts[row + 1] - block.starts[0];
     for (Index col = 0; col < width; col += kSparseWidthMultiple) {
+      Vector<T> total[vectors] = {};
       Vector<T> sums[chains][vectors] = {};
       const auto add = [&](Vector<T>* sum, Index entry) __attribute__((always_inline)) {
         const T* line = dense + columns[entry] * width + col;
@@ -80,42 +81,66 @@ void sparse_times(const SparseBlock<T>& block, const T* dense, Index width, T* o
           sum[v] = S::multiply_add(x, S::load(line + v * S::lanes), sum[v]);
         }
       };
-      Index entry = block.starts[row] - block.starts[0];
-      for (; entry + chains <= end; entry += chains) {
+      for (Index entry = block.starts[row] - block.starts[0]; entry < end;) {
+        const Index stop = smaller(end, entry + chains * kSparseTerms);
+        for (; entry + chains <= stop; entry += chains) {
+          EIGENPCA_UNROLL
+          for (int c = 0; c < chains; ++c) add(sums[c], entry + c);
+        }
+        for (; entry < stop; ++entry) add(sums[0], entry);
         EIGENPCA_UNROLL
-        for (int c = 0; c < chains; ++c) add(sums[c], entry + c);
+        for (int v = 0; v < vectors; ++v) {
+          EIGENPCA_UNROLL
+          for (int c = 1; c < chains; ++c) {
+            sums[0][v] += sums[c][v];
+            sums[c][v] = Vector<T>{};
+          }
+          // The first chain goes on from what the total drops (Kahan).
+          const Vector<T> grown = total[v] + sums[0][v];
+          sums[0][v] -= grown - total[v];
+          total[v] = grown;
+        }
       }
-      for (; entry < end; ++entry) add(sums[0], entry);
       EIGENPCA_UNROLL
-      for (int v = 0; v < vectors; ++v) {
-        EIGENPCA_UNROLL
-        for (int c = 1; c < chains; ++c) sums[0][v] += sums[c][v];
-        S::store(out + row * width + col + v * S::lanes, sums[0][v]);
-      }
+      for (int v = 0; v < vectors; ++v) S::store(out + row * width + col + v * S::lanes, total[v]);
     }
   }
 }
 
 template <class T>
-void sparse_transposed_times(const SparseBlock<T>& block, const T* dense, Index width, T* totals) {
+void sparse_transposed_times(const SparseBlock<T>& block, const T* dense,
+                             const ColumnSums<T>& sums) {
   using S = Simd<T>;
+  using D = Simd<double>;
+  constexpr Index width = kSparseWidthMultiple;
   constexpr int vectors = kSparseVectors<T>;
-  const std::int32_t* columns = block.columns;
-  const T* values = block.values;
+  const std::int32_t* const columns = block.columns;
+  const T* const values = block.values;
+  T* const all_recent = sums.recent;
+  std::uint8_t* const terms = sums.terms;
   for (Index row = 0; row < block.rows; ++row) {
     const Index end = block.starts[row + 1] - block.starts[0];
-    for (Index col = 0; col < width; col += kSparseWidthMultiple) {
-      Vector<T> line[vectors];
+    Vector<T> line[vectors];
+    EIGENPCA_UNROLL
+    for (int v = 0; v < vectors; ++v) line[v] = S::load(dense + row * width + v * S::lanes);
+    for (Index entry = block.starts[row] - block.starts[0]; entry < end; ++entry) {
+      const Index column = columns[entry];
+      T* const recent = all_recent + column * width;
+      const Vector<T> x = S::broadcast(values[entry]);
       EIGENPCA_UNROLL
-      for (int v = 0; v < vectors; ++v) line[v] = S::load(dense + row * width + col + v * S::lanes);
-      for (Index entry = block.starts[row] - block.starts[0]; entry < end; ++entry) {
-        T* sum = totals + columns[entry] * width + col;
-        const Vector<T> x = S::broadcast(values[entry]);
-        EIGENPCA_UNROLL
-        for (int v = 0; v < vectors; ++v, sum += S::lanes) {
-          S::store(sum, S::multiply_add(x, line[v], S::load(sum)));
-        }
+      for (int v = 0; v < vectors; ++v) {
+        T* const sum = recent + v * S::lanes;
+        S::store(sum, S::multiply_add(x, line[v], S::load(sum)));
       }
+      if (__builtin_expect(++terms[column] < kSparseTerms, 1)) continue;
+      double* const totals = sums.totals + column * width;
+      EIGENPCA_UNROLL
+      for (Index j = 0; j < width; j += D::lanes) {
+        D::store(totals + j, D::load(totals + j) + D::load(recent + j));
+      }
+      EIGENPCA_UNROLL
+      for (int v = 0; v < vectors; ++v) S::store(recent + v * S::lanes, Vector<T>{});
+      terms[column] = 0;
     }
   }
 }

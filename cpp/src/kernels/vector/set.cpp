@@ -1,6 +1,7 @@
 // The vector kernel set. Compiled once for AVX2 and once for AVX-512.
 #include "kernels/vector/lines.hpp"
 #include "kernels/vector/pack.hpp"
+#include "kernels/vector/probe.hpp"
 #include "kernels/vector/product.hpp"
 #ifdef __AVX512F__
 #include "kernels/vector/pack_bytes.hpp"
@@ -24,10 +25,12 @@ RealKernels<T> real_kernels() {
 #ifdef __AVX512F__
 KernelSet avx512_kernels() {
   const ByteKernels bytes{kWidth<Quad>, pack_bytes, multiply<Quad, true>};
-  return {"avx512", real_kernels<float>(), real_kernels<double>(), bytes};
+  return {"avx512", real_kernels<float>(), real_kernels<double>(), bytes, probe};
 }
 #else
-KernelSet avx2_kernels() { return {"avx2", real_kernels<float>(), real_kernels<double>(), {}}; }
+KernelSet avx2_kernels() {
+  return {"avx2", real_kernels<float>(), real_kernels<double>(), {}, probe};
+}
 #endif
 
 }  // namespace eigenpca::kernels

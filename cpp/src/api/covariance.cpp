@@ -1,0 +1,168 @@
+// The covariance matrix as a result, and as the starting point of a fit.
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "api/build_model.hpp"
+#include "base/text.hpp"
+#include "eigenpca/fit.hpp"
+#include "input/checks.hpp"
+#include "model/checks.hpp"
+#include "model/output.hpp"
+#include "passes/scatter.hpp"
+#include "platform/lapack_gate.hpp"
+#include "platform/memory.hpp"
+#include "solvers/cost_model.hpp"
+#include "solvers/covariance_ladder.hpp"
+
+namespace eigenpca {
+namespace {
+
+using std::to_string;
+
+// A matrix may be this far from symmetric or semi-definite, relative to its size: it may have been
+// computed in float32, or printed and read back.
+constexpr double kSloppiness = 1e-5;
+
+// The symmetric part's lower triangle.
+Matrix checked_lower(const Input& C, double tolerance) {
+  const Index size = C.cols();
+  Matrix lower = uninitialised(size, size);
+  for (Index i = 0; i < size; ++i) read_row(C, i, {0, size}, lower.row(i).data());
+  const Vector roots = lower.diagonal().cwiseAbs().cwiseSqrt();
+  const double floor = kSloppiness * kSloppiness * roots.maxCoeff() * roots.maxCoeff();
+  for (Index i = 0; i < size; ++i) {
+    for (Index j = 0; j < i; ++j) {
+      if (std::abs(lower(i, j) - lower(j, i)) > tolerance * roots[i] * roots[j] + floor) {
+        throw std::invalid_argument("C is not symmetric: C[" + to_string(i) + ", " + to_string(j) +
+                                    "] is " + shown(lower(i, j)) + " but C[" + to_string(j) + ", " +
+                                    to_string(i) + "] is " + shown(lower(j, i)));
+      }
+      lower(i, j) += (lower(j, i) - lower(i, j)) / 2;
+    }
+  }
+  return lower;
+}
+
+Vector checked_vector(const std::vector<double>& values, Index size, double absent,
+                      const std::string& name) {
+  if (values.empty()) return Vector::Constant(size, absent);
+  if (static_cast<Index>(values.size()) != size) {
+    throw std::invalid_argument(name + " has " + to_string(values.size()) + " entries, but C has " +
+                                to_string(size) + " columns");
+  }
+  const Eigen::Map<const Vector> vector(values.data(), size);
+  if (!vector.allFinite()) throw std::invalid_argument(name + " holds NaN or infinity");
+  return vector;
+}
+
+Origin checked_origin(const CovarianceOptions& options, double epsilon) {
+  Origin origin{options.n_samples,    {}, {}, options.ddof, true, options.whiten, epsilon,
+                options.feature_names};
+  check_ddof(options.ddof);
+  if (options.n_samples) {
+    const Index n = *options.n_samples;
+    if (n < 1 || n - options.ddof < 1) {
+      throw std::invalid_argument("n_samples=" + to_string(n) +
+                                  " is too few for ddof=" + shown(options.ddof));
+    }
+    origin.total_weight = origin.effective_rows = static_cast<double>(n);
+  }
+  return origin;
+}
+
+}  // namespace
+
+void covariance(const Input& X, const Output& C, const Options& options) {
+  Team team(thread_count(options.threads), &options.progress);
+  const Rows rows(X, options.weights, team, {"X", &options.feature_names});
+  const double divisor =
+      checked_divisor(rows.n_rows(), rows.total_weight(), rows.is_weighted(), options.ddof);
+  const Index size = rows.cols();
+  check_has_columns(size);
+  check_names(options.feature_names, size);
+  check_covariance_size(size);
+  check_output(C.view(), size, size, X);
+
+  // Always at full precision: the caller may decompose it in any way.
+  const Precision& precision = has_integer_products(rows) ? kInteger : kFloat64;
+  Scatter scatter = Scatter::about_mean(rows, options.center, precision, team);
+  const Scaling scaling =
+      scaling_for(scatter.moments, {options.center, options.scale, divisor, rows.epsilons(), {}});
+  const Vector further = (scatter.factors.array() * scaling.scale.array()).inverse();
+  scatter.rescale(further / std::sqrt(divisor));
+  const double largest = scatter.lower.diagonal().maxCoeff();
+  if (scaling.trace() > 0 && !std::isnormal(largest)) refuse_range();
+
+  constexpr Index band = 64;
+  const OutputView& out = C.view();
+  for (Index index = 0; index < ceil_div(size, band); ++index) {
+    const auto [first, count] = piece(index, band, size);
+    const auto left = scatter.lower.block(first, 0, count, first);
+    const Matrix square =
+        scatter.lower.block(first, first, count, count).selfadjointView<Eigen::Lower>();
+    if (!store(left, out, first, 0) || !store(square, out, first, first) ||
+        !store(left.transpose(), out, 0, first)) {
+      refuse_range();
+    }
+  }
+  team.finish();
+}
+
+void check_covariance_size(Index cols) {
+  if (const double bytes = 16.0 * cols * cols; !fits_in_memory(bytes)) {
+    refuse_size(bytes, "the covariance of " + to_string(cols) + " columns",
+                "fit(X, n_components) does without it");
+  }
+}
+
+Model fit_covariance(const Input& C, const CovarianceOptions& options) {
+  const Index size = C.cols();
+  if (C.rows() != size || size == 0) {
+    throw std::invalid_argument("C must be square and not empty, but it is " + to_string(C.rows()) +
+                                " x " + to_string(size));
+  }
+  check_names(options.feature_names, size);
+  Team team(thread_count(options.threads));
+  const double epsilon = epsilon_of(C.type());
+  Origin origin = checked_origin(options, epsilon);
+  const Request request = request_for(options, size, "C has", epsilon);
+  const Vector mean = checked_vector(options.mean, size, 0, "mean");
+  Scaling scaling{{}, 1, checked_vector(options.scale, size, 1, "scale"), {}, RandomStream()};
+  if (!(scaling.scale.array() >= std::numeric_limits<double>::min()).all()) {
+    throw std::invalid_argument("scale must be positive; give 1 for a constant column");
+  }
+  if (const double bytes = cost::dense_bytes(size, 0, 0) * 2 / 3; !fits_in_memory(bytes)) {
+    refuse_size(bytes, "decomposing C", "fit(X, n_components) on the rows does without it");
+  }
+  const Rows rows(C, {}, team, {"C", &options.feature_names, "a covariance must be finite"});
+  rows.refuse_non_finite();
+
+  const double tolerance = std::max(kSloppiness, 4 * epsilon);
+  Matrix lower = checked_lower(C, tolerance);
+  const double peak = lower.cwiseAbs().maxCoeff();
+  if (peak > 0 && !std::isnormal(peak)) refuse_range();
+  const int half_exponent = peak > 0 ? std::ilogb(peak) / 2 : 0;
+  scale_symmetric(lower, Vector::Constant(size, std::ldexp(1.0, -half_exponent)));
+  scaling.unit = std::ldexp(std::sqrt(origin.divisor()), half_exponent);
+  scaling.squares = lower.diagonal().cwiseMax(0);
+  for (const double square : scaling.squares) scaling.random.stir(square);
+
+  CovarianceLadder ladder(std::move(lower), std::make_shared<const Scaling>(scaling), request,
+                          tolerance, team);
+  try {
+    Solution solution = climb(ladder);
+    // Rounding C's cells, and decomposing it, move each eigenvalue by about this much.
+    const Pairs& pairs = solution.spectrum.pairs;
+    const Vector noise =
+        (pairs.vectors.cwiseAbs() * scaling.squares.cwiseSqrt()).array().square() * epsilon +
+        16 * kRoundoff<double> * pairs.values[0];
+    return build_model(std::move(solution), std::move(origin), mean, rows.epsilons(), noise);
+  } catch (const Indefinite& indefinite) {
+    throw std::invalid_argument("C is not positive semi-definite: it has the eigenvalue " +
+                                shown(std::ldexp(indefinite.least, 2 * half_exponent)) +
+                                ", and variances cannot be negative");
+  }
+}
+
+}  // namespace eigenpca

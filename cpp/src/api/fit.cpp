@@ -1,0 +1,46 @@
+// Fitting rows in memory: check the arguments, climb the ladder, build the model.
+#include "eigenpca/fit.hpp"
+
+#include <limits>
+#include <stdexcept>
+
+#include "api/build_model.hpp"
+#include "input/checks.hpp"
+#include "platform/lapack_gate.hpp"
+#include "solvers/row_ladder.hpp"
+
+namespace eigenpca {
+
+void check_options(const Options& options) {
+  if (options.n_components.value_or(1) < 1) {
+    throw std::invalid_argument("n_components=" + std::to_string(*options.n_components) +
+                                " is out of range; it must be at least 1");
+  }
+  request_for(options, std::numeric_limits<Index>::max(), "", 0);
+  check_ddof(options.ddof);
+  check_threads(options.threads);
+}
+
+Model fit(const Input& X, const Options& options) {
+  Team team(thread_count(options.threads), &options.progress);
+  const Rows rows(X, options.weights, team, {"X", &options.feature_names});
+  const double weight = rows.total_weight();
+  const double divisor = checked_divisor(rows.n_rows(), weight, rows.is_weighted(), options.ddof);
+  check_has_columns(rows.cols());
+  check_names(options.feature_names, rows.cols());
+  const Job job{rows,
+                {options.center, options.scale, divisor, rows.epsilons(), {}},
+                request_for_rows(options, rows.counted(), rows.cols(), epsilon_of(rows.type()))};
+
+  Solution solution = solve(job, options.solver, team);
+  team.finish();
+  solution.report.passes = team.passes();
+  const Vector mean = solution.spectrum.scaling->centring.shift.rounded();
+  return build_model(
+      std::move(solution),
+      {rows.n_rows(), weight, effective_rows(weight, rows.weight_norm()), options.ddof,
+       options.center, options.whiten, job.request.epsilon, options.feature_names},
+      mean, job.standardisation.epsilons);
+}
+
+}  // namespace eigenpca

@@ -1,0 +1,66 @@
+// Shuffling each column on its own keeps the columns' distributions and breaks every tie between
+// them. A component counts while it and all before it beat their like in nearly all shuffles.
+#include <cmath>
+#include <random>
+#include <stdexcept>
+
+#include "api/working_copy.hpp"
+#include "base/text.hpp"
+#include "eigenpca/analysis.hpp"
+#include "eigenpca/fit.hpp"
+
+namespace eigenpca {
+namespace {
+
+// Variances that agree this closely are a tie, which does not count as beaten.
+constexpr double kTie = 1e-4;
+
+// Fisher and Yates by hand: std::shuffle gives another order with each standard library.
+void shuffle_columns(Eigen::MatrixXd& columns, std::mt19937_64& random) {
+  for (auto column : columns.colwise()) {
+    for (Index i = column.size() - 1; i > 0; --i) {
+      const double uniform = static_cast<double>(random() >> 11) * 0x1p-53;
+      std::swap(column[i], column[static_cast<Index>(uniform * static_cast<double>(i + 1))]);
+    }
+  }
+}
+
+}  // namespace
+
+Index parallel_analysis(const Input& X, const ParallelAnalysisOptions& options) {
+  if (!(options.alpha > 0 && options.alpha < 1)) {
+    throw std::invalid_argument("alpha must be between 0 and 1, not " + shown(options.alpha));
+  }
+  // The data count as one of the shuffles: p = (1 + losses) / (1 + shuffles) must not exceed alpha.
+  const double most_losses = std::floor(options.alpha * (options.n_shuffles + 1.0) + 1e-9) - 1;
+  if (most_losses < 0) {
+    throw std::invalid_argument("alpha=" + shown(options.alpha) + " needs n_shuffles of at least " +
+                                shown(std::ceil(1 / options.alpha - 1 - 1e-9)));
+  }
+  Eigen::MatrixXd columns =
+      WorkingCopy(X, options.scale, options.feature_names, "parallel_analysis").rows;
+  Index done = 0;
+  Options each =
+      inner_options(options.scale, options.threads, options.progress, done, options.n_shuffles);
+  each.feature_names = options.feature_names;
+  const Model observed = fit(X, each);
+  Index count = 0;
+  while (count < observed.n_components() && !observed.is_null(count)) ++count;
+
+  std::mt19937_64 random(options.seed);
+  std::vector<Index> losses(count);
+  for (; done < options.n_shuffles && count > 0; ++done) {
+    shuffle_columns(columns, random);
+    each.n_components = count;
+    const Model shuffled = fit(columns, each);
+    for (Index i = count - 1; i >= 0; --i) {
+      const bool beats =
+          observed.explained_variance()[i] > (1 + kTie) * shuffled.explained_variance()[i];
+      if (!beats && static_cast<double>(++losses[i]) > most_losses) count = i;
+    }
+  }
+  if (options.progress) options.progress(options.n_shuffles, options.n_shuffles);
+  return count;
+}
+
+}  // namespace eigenpca

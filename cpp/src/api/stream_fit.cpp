@@ -1,0 +1,128 @@
+// A stream is fitted as a few rows F with F'F = its scatter, by the same ladder as any other rows.
+#include "api/stream_fit.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "api/build_model.hpp"
+#include "input/checks.hpp"
+#include "solvers/row_ladder.hpp"
+#include "stream/batch_check.hpp"
+
+namespace eigenpca {
+namespace {
+
+using Form = SumOfSquares::Form;
+using std::to_string;
+
+// In roundoffs of the largest singular value: what one QR step adds to a triangle's error. The
+// steps' errors add up in squares.
+constexpr double kRoundoffsPerQr = 4;
+
+// With at least as many rows as the stream has components.
+Matrix equivalent_rows(const Stream& stream, bool center, Index least, Team& team) {
+  const StreamSummary& summary = stream.summary;
+  const Matrix root = stream.sum.root(team);
+  if (stream.sum.form == Form::normal && !matches_root(stream.sum.lower, stream.sum.error, root)) {
+    throw std::runtime_error("the stream's scatter failed the check: it has no square root");
+  }
+  const Index given = root.rows() + stream.waiting_rows();
+  Matrix rows = zeros(std::max(given + (center ? 0 : 1), least), summary.cols());
+  if (root.rows() > 0) rows.topRows(root.rows()) = root;
+  std::copy(stream.waiting.begin(), stream.waiting.end(), rows.data() + root.size());
+  if (!center) rows.row(given) = std::sqrt(summary.weight) * summary.mean.rounded();
+  if (!rows.allFinite()) refuse_range();
+  return rows;
+}
+
+void check_limit(Index count, std::optional<Index> max_components) {
+  if (max_components && count > *max_components) {
+    throw std::invalid_argument("this takes " + to_string(count) +
+                                " components, but the stream was begun with max_components=" +
+                                to_string(*max_components) + "; read the rows again with more");
+  }
+}
+
+// A sum that was certified for its leading components alone must be checked in the final units:
+// later rows may have changed the columns' scales past what the certificate foresaw.
+void check_absolute_error(const SumOfSquares& sum, const Contract& contract, Spectrum& spectrum) {
+  const auto factors = spectrum.scaling->centring.factor.array();
+  const double error = 2 * (sum.error.total().array() * factors * factors).maxCoeff();
+  const Vector& values = spectrum.pairs.values;
+  const Index varying = (spectrum.scaling->squares.array() > 0).count();
+  const Index needed = std::min(values.size(), varying);
+  for (Index i = 0; i < needed; ++i) {
+    if (error > contract.tolerance(values[i], values[0])) {
+      throw std::runtime_error(
+          "with max_components, this stream kept the accuracy for n_components=" + to_string(i) +
+          " only; read the rows again into an Accumulator without it");
+    }
+  }
+  if (spectrum.discarded && needed < varying && spectrum.discarded->size() > 0 &&
+      error > kDiscardedTolerance * (*spectrum.discarded)[0]) {
+    spectrum.discarded.reset();
+  }
+}
+
+// Adds the state's errors to that of decomposing it, for which `own_rtol` of the tolerance was
+// left.
+double whole_estimate(const SumOfSquares& sum, const Solution& solution, const Contract& contract,
+                      double own_rtol) {
+  const Vector& values = solution.spectrum.pairs.values;
+  const double own = solution.report.error_estimate;
+  if (sum.form == Form::empty || values[0] == 0) return own;
+  const double drift = kRoundoffsPerQr * std::sqrt(1.0 * sum.triangles.depth()) *
+                       kRoundoff<double> * std::sqrt(values[0]) /
+                       contract.allowance(values[values.size() - 1], values[0]);
+  // A certificate says that the scatter's error is within its part of the tolerance, and no more.
+  const double part = own_rtol / contract.rtol;
+  const double certified = sum.error.total().isZero(0) ? 0 : 1 - part;
+  // Where the floor is most of the allowance, the decomposition had all of it to itself.
+  const double last = values[values.size() - 1];
+  const double own_part =
+      Contract{own_rtol}.allowance(last, values[0]) / contract.allowance(last, values[0]);
+  return std::max(certified + part * own, own_part * own + drift);
+}
+
+}  // namespace
+
+Model fit_stream(const Stream& stream, const Options& options, Team& team) {
+  const StreamSummary& summary = stream.summary;
+  const SumOfSquares& sum = stream.sum;
+  if (options.weights.view())
+    throw std::invalid_argument("give weights to update(), with their rows");
+  const double divisor =
+      checked_divisor(summary.n_samples, summary.weight, summary.weighted, options.ddof);
+  check_names(options.feature_names, summary.cols());
+  Request request = request_for_rows(options, summary.counted, summary.cols(), summary.epsilon);
+  if (!options.n_components && request.count) {
+    request.count = std::min(request.limit, summary.max_components.value_or(request.limit));
+  }
+  check_limit(request.count.value_or(1), summary.max_components);
+
+  const Contract contract = request.contract;
+  if (sum.form != Form::empty) request.contract.rtol -= summary.accuracy().rtol;
+  const Matrix matrix = equivalent_rows(stream, options.center, request.limit, team);
+  const Input input(matrix);
+  const Rows rows(input, {}, team);
+  const Vector mean = options.center ? summary.mean.rounded() : Vector::Zero(summary.cols()).eval();
+  Solution solution =
+      solve({rows, {false, options.scale, divisor, summary.epsilons, mean}, request},
+            options.solver, team);
+  check_limit(solution.spectrum.pairs.values.size(), summary.max_components);
+  if (!sum.is_relative) check_absolute_error(sum, contract, solution.spectrum);
+  Report& report = solution.report;
+  report.error_estimate = whole_estimate(sum, solution, contract, request.contract.rtol);
+  if (!sum.error.random.isZero(0)) report.precision = kFloat32.name;
+  report.passes = 1;
+  team.finish();
+
+  const auto& names = options.feature_names.empty() ? summary.feature_names : options.feature_names;
+  return build_model(
+      std::move(solution),
+      {summary.n_samples, summary.weight, effective_rows(summary.weight, summary.weight_norm),
+       options.ddof, options.center, options.whiten, summary.epsilon, names},
+      mean, summary.epsilons);
+}
+
+}  // namespace eigenpca

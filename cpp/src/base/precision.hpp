@@ -1,0 +1,40 @@
+// The arithmetic that products are taken in. Their sums always end in float64.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+namespace eigenpca {
+
+// The unit roundoff: the largest relative error of one rounding.
+template <class T>
+constexpr double kRoundoff = std::numeric_limits<T>::epsilon() / 2;
+
+// All that the ladder and the cost model know of an arithmetic. Only the passes look at `kind`.
+struct Precision {
+  enum class Kind : std::uint8_t { integer, float32, float64 };
+
+  Kind kind;
+  const char* name;
+  double roundoff;         // of one product; 0 if products are exact
+  double cost;             // of one product, as a multiple of float64's
+  const Precision* finer;  // what to try when this is too coarse; null if nothing is finer
+
+  bool is_coarse() const { return finer != nullptr; }
+  bool operator==(const Precision& other) const { return kind == other.kind; }
+  bool operator!=(const Precision& other) const { return kind != other.kind; }
+};
+
+inline constexpr Precision kFloat64{Precision::Kind::float64, "float64", kRoundoff<double>, 1,
+                                    nullptr};
+inline constexpr Precision kFloat32{Precision::Kind::float32, "float32", kRoundoff<float>, 0.5,
+                                    &kFloat64};
+inline constexpr Precision kInteger{Precision::Kind::integer, "integer", 0, 0.15, nullptr};
+
+// Calls action(T{}) with the floating-point type that carries a precision's products.
+template <class Action>
+auto with_real(const Precision& precision, const Action& action) {
+  return precision == kFloat32 ? action(float{}) : action(double{});
+}
+
+}  // namespace eigenpca

@@ -1,0 +1,68 @@
+// Every threshold that chooses between two ways to the same answer. Tests lower them, so that small
+// matrices reach every path. A "flop" is one float64 operation of the product kernel at full speed.
+#pragma once
+
+#include <limits>
+
+#include "base/span.hpp"
+
+namespace eigenpca {
+
+struct Tuning {
+  // Work that repays one more thread: when it must be started, and when it is already waiting.
+  double flops_to_start_thread = 8e6;
+  double flops_to_wake_thread = 1e6;
+  // OpenBLAS's threads spin on after a call and slow ours, so only longer calls get them.
+  double flops_to_thread_lapack = 3e8;
+  // A ceiling on memory, beside those that the system sets.
+  double memory_bytes = std::numeric_limits<double>::infinity();
+
+  // Up to this size, the calls into LAPACK cost more than Eigen's whole eigensolver.
+  Index largest_tiny_eigenproblem = 12;
+  // Inverse iteration beats divide and conquer up to this fraction of the vectors.
+  double inverse_iteration_fraction = 0.25;
+  // A larger Cholesky factorisation goes tile by tile.
+  Index cholesky_tile = 4096;
+
+  // Threads add to matrices of their own while those take no more than this together.
+  double private_bytes = 24e6;
+  // Totals up to this width are always private; sharing would leave too few squares to hand out.
+  Index always_private_width = 384;
+  // Shared totals wider than this leave the cache, so each visit to them adds several blocks.
+  Index widest_cached_totals = 1536;
+  // A running float64 sum takes this many blocks before it is carried into a compensated one.
+  Index blocks_per_carry = 64;
+  // A triangular factor takes in this many others before it joins one of the next level.
+  Index triangles_per_level = 64;
+  // Longer rows are projected and measured in bands of this many columns; a multiple of 96.
+  Index band_cols = 4608;
+
+  // Float32 products need this many columns for their error to be measured, and this much work to
+  // be worth the risk of a second attempt.
+  Index least_float32_width = 32;
+  double least_float32_flops = 2e7;
+  // A matrix of this many bytes stays in the last-level cache, where thin products lose nothing.
+  double cached_bytes = 16e6;
+  // Up to this min(n, d), the values that are not kept are found as well.
+  Index whole_spectrum_size = 512;
+  // Lanczos may have to give up, so it is tried only if it promises this fraction of the dense
+  // route's cost: for a given number of components, and for a share of the variance.
+  double lanczos_fraction = 0.8;
+  double lanczos_fraction_for_share = 0.25;
+  // Its basis restarts early rather than outgrow this.
+  double lanczos_basis_bytes = 640e6;
+  // Deflation costs about as much as this many plain runs of Lanczos.
+  double deflation_runs = 30;
+  // Pairs that float32 left too inexact are refined if they are at most this fraction of all.
+  double refined_fraction = 1.0 / 16;
+  // A solver named for the long side of a matrix is followed up to this length.
+  Index longest_named_side = 2048;
+
+  // Adding to a stream's sum takes a few passes over d x d numbers, which fewer rows do not repay.
+  Index least_stream_rows = 1024;
+};
+
+// The library only reads it.
+inline Tuning tuning;
+
+}  // namespace eigenpca

@@ -1,0 +1,101 @@
+#include "input/sparse_reader.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "input/sparse_view.hpp"
+
+namespace eigenpca {
+
+Vector sparse_offset(const Centring& centring) {
+  Vector offset = centring.shift.rounded();
+  offset(centring.far_columns).setZero();
+  return offset;
+}
+
+template <class T>
+kernels::SparseBlock<T> SparseReader<T>::read(Span rows) {
+  resized(root_weights_, rows.count).setOnes();
+  if (rows_.is_weighted()) rows_.root_weights(rows, root_weights_.data());
+  window_ = rows_.source().window(rows, {0, rows_.cols()});
+  const SparseView& view = *window_->cells.sparse();
+  std::vector<Index>& starts = converted_.starts;
+  with_indices(view,
+               [&](const auto* all, const auto*) { starts.assign(all, all + rows.count + 1); });
+  const Span entries{starts.front(), starts.back() - starts.front()};
+  kernels::SparseBlock<T> block{starts.data(), nullptr, nullptr, rows.count};
+  if (view.index_type == Type::int32) {
+    block.columns = static_cast<const std::int32_t*>(view.columns) + entries.first;
+  } else {
+    const auto* first = static_cast<const std::int64_t*>(view.columns) + entries.first;
+    converted_.columns.assign(first, first + entries.count);
+    block.columns = converted_.columns.data();
+  }
+  if (view.type == type_of<T>()) {
+    block.values = static_cast<const T*>(view.values) + entries.first;
+  } else {
+    converted_.values.resize(entries.count);
+    read_line(values_from(view, entries.first), entries.count, converted_.values.data());
+    block.values = converted_.values.data();
+  }
+  return centring_.far_columns.empty() ? block : with_far_columns(block);
+}
+
+// The entry less its column's shift, from the input itself if T has rounded it.
+template <class T>
+double SparseReader<T>::far_value(Index entry, T stored, Index column) const {
+  const Type type = rows_.type();
+  const Shift& shift = centring_.shift;
+  if (std::is_same_v<T, float> ? is_short_float(type) : is_exact_in_double(type)) {
+    return ((stored - shift.high[column]) - shift.middle[column]) - shift.low[column];
+  }
+  const Line cell = values_from(*window_->cells.sparse(), entry);
+  double nearest = 0;
+  double remainder = 0;
+  read_line(cell, 1, &nearest);
+  read_line(cell, 1, &remainder, Part::remainder);
+  return ((nearest - shift.high[column]) + (remainder - shift.middle[column])) - shift.low[column];
+}
+
+// Merges each row's entries with the far columns; both rise.
+template <class T>
+kernels::SparseBlock<T> SparseReader<T>::with_far_columns(const kernels::SparseBlock<T>& stored) {
+  const Index first = stored.starts[0];
+  const std::size_t most =
+      stored.starts[stored.rows] - first + stored.rows * centring_.far_columns.size();
+  filled_.starts.assign(1, 0);
+  filled_.columns.resize(std::max(most, filled_.columns.size()));
+  filled_.values.resize(filled_.columns.size());
+  Index from = 0;
+  Index to = 0;
+  const auto copy_up_to = [&](Index end) {
+    std::copy(stored.columns + from, stored.columns + end, filled_.columns.data() + to);
+    std::copy(stored.values + from, stored.values + end, filled_.values.data() + to);
+    to += end - std::exchange(from, end);
+  };
+  for (Index row = 0; row < stored.rows; ++row) {
+    const Index end = stored.starts[row + 1] - first;
+    for (const Index far : centring_.far_columns) {
+      if (from < end && stored.columns[from] < far) {
+        copy_up_to(std::lower_bound(stored.columns + from, stored.columns + end, far) -
+                   stored.columns);
+      }
+      double value =
+          -centring_.shift.high[far] - (centring_.shift.middle[far] + centring_.shift.low[far]);
+      if (from < end && stored.columns[from] == far) {
+        value = far_value(first + from, stored.values[from], far);
+        ++from;
+      }
+      filled_.columns[to] = static_cast<std::int32_t>(far);
+      filled_.values[to++] = static_cast<T>(value);
+    }
+    copy_up_to(end);
+    filled_.starts.push_back(to);
+  }
+  return {filled_.starts.data(), filled_.columns.data(), filled_.values.data(), stored.rows};
+}
+
+template class SparseReader<float>;
+template class SparseReader<double>;
+
+}  // namespace eigenpca

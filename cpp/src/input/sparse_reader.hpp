@@ -1,0 +1,48 @@
+// Reads blocks of sparse rows without filling them in. With B what it returns,
+//   A = diag(sqrt(w)) * (B - 1 offset') * diag(factor):
+// B is X, except that the far columns are stored in full, with their shift subtracted.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "input/centring.hpp"
+#include "kernels/dispatch.hpp"
+
+namespace eigenpca {
+
+// The shift, with 0 in the far columns.
+Vector sparse_offset(const Centring& centring);
+
+// One for each thread.
+template <class T>
+class SparseReader {
+ public:
+  SparseReader(const Rows& rows, const Centring& centring) : rows_(rows), centring_(centring) {}
+
+  // Valid until the next read.
+  kernels::SparseBlock<T> read(Span rows);
+
+  // Of the last block's rows; ones if there are no weights.
+  const Vector& root_weights() const { return root_weights_; }
+
+ private:
+  struct Arrays {
+    std::vector<Index> starts;
+    std::vector<std::int32_t> columns;
+    std::vector<T> values;
+  };
+
+  kernels::SparseBlock<T> with_far_columns(const kernels::SparseBlock<T>& stored);
+  double far_value(Index entry, T stored, Index column) const;
+
+  const Rows& rows_;
+  const Centring& centring_;
+  std::optional<Window> window_;
+  Arrays converted_;
+  Arrays filled_;
+  Vector root_weights_;
+};
+
+}  // namespace eigenpca

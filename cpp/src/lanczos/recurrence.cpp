@@ -1,0 +1,76 @@
+#include "lanczos/recurrence.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace eigenpca::lanczos {
+
+Recurrence::Recurrence(Index size, Index block, const Matrix* locked, RandomStream random,
+                       Team& team)
+    : team_(team),
+      basis_(size, team, random),
+      locked_(locked != nullptr ? locked->rows() : 0),
+      deflates_(locked != nullptr),
+      coupled_from_(locked_) {
+  if (locked != nullptr) basis_.append(*locked);
+  next_ = basis_.random_block(std::min(block, unspanned()));
+}
+
+void Recurrence::reserve(Index capacity) {
+  if (capacity <= t_.rows()) return;
+  basis_.reserve(locked_ + capacity + kernels::kRowMultiple);
+  t_.conservativeResize(capacity, capacity);
+}
+
+bool Recurrence::step(const std::function<Matrix(const Matrix&)>& times) {
+  team_.advance();
+  const Index first = basis_.size();
+  const Index block = next_.rows();
+  reserve(basis_size() + block);
+  basis_.append(next_);
+  remainder_ = times(next_);
+  if (!std::isfinite(remainder_.sum())) return false;
+
+  // The three-term recurrence, then Gram-Schmidt against the whole basis.
+  const Matrix coupled = basis_.remove_span(remainder_, coupled_from_);
+  Vector lengths = remainder_.rowwise().norm();
+  Matrix row = basis_.remove_span(remainder_);
+  row.rightCols(coupled.cols()) += coupled;
+  t_.block(first - locked_, 0, block, basis_size()) = row.rightCols(basis_size());
+
+  const auto diagonal = row.rightCols(block);
+  const auto uncoupled = row.middleCols(locked_, coupled_from_ - locked_);
+  const double stray =
+      uncoupled.squaredNorm() + (diagonal - diagonal.transpose()).squaredNorm() / 2;
+  noise_ = std::max(noise_, std::sqrt(stray / (uncoupled.size() + diagonal.size())));
+  coupled_from_ = first;
+
+  if (unspanned() >= block) {
+    next_ = remainder_;
+    // Deflation needs orthogonality to the last bit, so no shrinkage is safe for it.
+    if (deflates_) lengths.setConstant(HUGE_VAL);
+    basis_.finish_orthonormalising(next_, std::move(lengths));
+  } else {
+    next_ = unspanned() > 0 ? basis_.random_block(unspanned()) : Matrix();
+  }
+  return true;
+}
+
+void Recurrence::restart(const Pairs& kept) {
+  const Matrix vectors = ritz_vectors(kept.vectors);
+  basis_.shrink(locked_);
+  basis_.append(vectors);
+  t_.topLeftCorner(vectors.rows(), vectors.rows()) = kept.values.asDiagonal();
+  coupled_from_ = locked_;  // the next block is coupled to all of them
+}
+
+Vector Recurrence::residuals(const Matrix& eigenvectors) const {
+  if (next_.rows() == 0) return Vector::Zero(eigenvectors.rows());
+  return multiply(eigenvectors.rightCols(remainder_.rows()), remainder_, team_).rowwise().norm();
+}
+
+Matrix Recurrence::ritz_vectors(const Matrix& eigenvectors) const {
+  return basis_.combine(eigenvectors, locked_);
+}
+
+}  // namespace eigenpca::lanczos

@@ -1,0 +1,15 @@
+// The check's pass: R A'A in float64 for two vectors R, at little more than the cost of reading the
+// rows. Rows of floats and sparse rows take loops that no solver uses.
+#pragma once
+
+#include "input/centring.hpp"
+
+namespace eigenpca {
+
+constexpr Index kProbes = 2;
+
+// Its long running sums make it a little less exact than scatter_product, and a row of no weight
+// whose cells are near overflow can make it NaN. It serves to raise a doubt, not to settle one.
+Matrix probe_rows(const Rows& rows, const Centring& centring, const Matrix& probes, Team& team);
+
+}  // namespace eigenpca

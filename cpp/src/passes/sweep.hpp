@@ -1,0 +1,88 @@
+// The one loop over blocks that every pass runs. The rows of M are cut into stretches, and its
+// columns into bands; a task takes the blocks of one stretch and one band in order. Totals that are
+// kept by stretch or by band therefore come out the same whichever thread takes which task.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "input/centring.hpp"
+
+namespace eigenpca {
+
+struct Block {
+  Span rows;       // never empty
+  Span next_rows;  // of the same task; empty after its last block
+  bool is_first;   // of its task
+  Index stretch;
+  Index band;
+  int worker;  // the thread, for buffers that carry nothing from block to block
+};
+
+class Sweep {
+ public:
+  // Both begin with one stretch for each worker, and one band.
+  static Sweep dense(const Oriented& matrix, Index block_rows, int workers);
+  // Stretches have about as many entries each, and a block's entries stay in the cache.
+  static Sweep sparse(const Rows& rows, const Centring& centring, int workers);
+
+  // Counts as one pass, and reports its progress.
+  void run(Team& team, const std::function<void(const Block&)>& visit) const;
+
+  Index stretches;
+  Index bands = 1;
+  Index multiple = 1;  // dense stretches are cut at multiples of this
+
+ private:
+  Sweep(const Rows& rows, Index length, Index block_rows, int workers)
+      : stretches(workers),
+        rows_(rows),
+        length_(length),
+        block_rows_(block_rows),
+        workers_(workers) {}
+
+  Span stretch_at(Index index) const;
+  Span block_at(Index first, Index end) const;
+
+  const Rows& rows_;
+  Index length_;
+  Index block_rows_;
+  int workers_;
+  std::optional<Index> filled_cols_;  // if cut by entries: the columns that every row gains
+};
+
+// One T for each stretch or worker, made by the thread that first needs it.
+template <class T>
+class Slots {
+ public:
+  explicit Slots(Index count) : slots_(count) {}
+
+  template <class... Arguments>
+  T& at(Index index, Arguments&&... arguments) {
+    std::optional<T>& slot = slots_[index];
+    return slot ? *slot : slot.emplace(std::forward<Arguments>(arguments)...);
+  }
+
+  // Calls action(T&) for those that were made, in order.
+  template <class Action>
+  void for_each(const Action& action) {
+    for (std::optional<T>& slot : slots_) {
+      if (slot) action(*slot);
+    }
+  }
+
+  // The first, after merge(first, other) for each other. There must be one.
+  template <class Merge>
+  T& merged(const Merge& merge) {
+    T* first = nullptr;
+    for_each(
+        [&](T& own) { first != nullptr ? merge(*first, own) : static_cast<void>(first = &own); });
+    return *first;
+  }
+
+ private:
+  std::vector<std::optional<T>> slots_;
+};
+
+}  // namespace eigenpca

@@ -1,0 +1,33 @@
+// How much memory this process can still have, so that work which cannot fit is refused beforehand.
+#pragma once
+
+#include <cstddef>
+#include <new>
+#include <string>
+
+#include "eigenpca/errors.hpp"
+
+namespace eigenpca {
+
+// The least that is left under each limit: the machine's memory, a container's, `ulimit -v` and
+// `ulimit -d`.
+double available_bytes();
+
+bool fits_in_memory(double bytes);
+
+// Throws TooLarge: "<work> needs <bytes>, ...; <way_out>".
+[[noreturn]] void refuse_size(double bytes, const std::string& work, const std::string& way_out);
+
+// Some failures to map memory end the process instead of throwing: those of a thread's stack, and
+// of OpenBLAS's buffers. Under `ulimit -v` or `-d`, this tries such a mapping beforehand.
+bool can_map(std::size_t bytes);
+
+// Under those two limits, stacks and the allocator's arenas count even while untouched. As many of
+// the wanted threads as fit in half of what is left once the work has had its bytes; at least 1.
+int affordable_threads(int wanted, double work_bytes);
+
+// Asks for huge pages behind a large fresh allocation: touching small ones first costs more than
+// most passes over it.
+void prefer_huge_pages(void* first, std::size_t bytes);
+
+}  // namespace eigenpca

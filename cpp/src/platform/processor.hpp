@@ -1,0 +1,17 @@
+// What the processor can do, and how much of it this process may use.
+#pragma once
+
+namespace eigenpca {
+
+struct InstructionSets {
+  bool avx2 = false;  // with fused multiply-add
+  bool avx512 = false;
+  bool avx512_vnni = false;
+};
+
+InstructionSets instruction_sets();
+
+// Within the CPU affinity, and a container's quota rounded up.
+int usable_cores();
+
+}  // namespace eigenpca

@@ -1,0 +1,184 @@
+#include "platform/team.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "base/tuning.hpp"
+#include "platform/memory.hpp"
+
+namespace eigenpca {
+namespace {
+
+// Loops come in quick succession, so a thread spins this long before it sleeps.
+constexpr std::chrono::microseconds kSpinTime{500};
+constexpr std::chrono::milliseconds kNoticeInterval{50};
+// A thread's stack, and ample for its first allocations.
+constexpr std::size_t kBytesPerThread = std::size_t{16} << 20;
+
+// A thread's record of its exceptions is allocated on first use, and glibc ends the process if that
+// fails. So it must be there before memory runs out.
+void prepare_to_throw() { static_cast<void>(std::current_exception()); }
+
+// Unwinds a task after another has failed.
+struct Cancelled : std::exception {};
+
+}  // namespace
+
+class Team::Pool {
+ public:
+  explicit Pool(Team& team) : team_(team) {}
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+
+  ~Pool() {
+    publish([&] { closing_ = true; });
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+  void run(Index count, int workers, const std::function<void(Index, int)>& body) {
+    grow(workers);
+    body_ = &body;
+    count_ = count;
+    workers_ = workers;
+    next_task_ = 0;
+    busy_ = static_cast<int>(threads_.size());
+    publish([&] { ++round_; });
+    work(0);
+    while (!wait_until([&] { return busy_ == 0; })) {
+      if (!failed_) guarded([&] { team_.notify_if_due(); });
+    }
+    if (failed_.exchange(false)) std::rethrow_exception(failure_);
+  }
+
+  bool failed() const { return failed_; }
+  bool on_caller() const { return std::this_thread::get_id() == caller_; }
+
+ private:
+  void grow(int workers) {
+    try {
+      while (static_cast<int>(threads_.size()) + 1 < workers && can_map(kBytesPerThread)) {
+        threads_.emplace_back(&Pool::serve, this, static_cast<int>(threads_.size()) + 1,
+                              round_.load());
+      }
+    } catch (const std::system_error&) {
+      // The process is out of threads or stack space. Fewer workers give the same result.
+      return;
+    }
+  }
+
+  void serve(int worker, Index seen) {
+    prepare_to_throw();
+    while (true) {
+      if (!wait_until([&] { return round_ != seen || closing_; })) continue;
+      if (closing_) return;
+      ++seen;
+      if (worker < workers_) work(worker);
+      if (--busy_ == 0) publish([] {});
+    }
+  }
+
+  void work(int worker) {
+    guarded([&] {
+      for (Index task = next_task_++; task < count_ && !failed_; task = next_task_++) {
+        (*body_)(task, worker);
+      }
+    });
+  }
+
+  template <class Action>
+  void guarded(const Action& action) {
+    try {
+      action();
+    } catch (...) {
+      if (!failed_.exchange(true)) failure_ = std::current_exception();
+    }
+  }
+
+  template <class Change>
+  void publish(const Change& change) {
+    {
+      const std::scoped_lock lock(mutex_);
+      change();
+    }
+    changed_.notify_all();
+  }
+
+  // False if the condition still does not hold when the observer is next due.
+  template <class Condition>
+  bool wait_until(const Condition& holds) {
+    for (const auto stop = Clock::now() + kSpinTime; Clock::now() < stop;) {
+      if (holds()) return true;
+      std::this_thread::yield();
+    }
+    std::unique_lock lock(mutex_);
+    return changed_.wait_for(lock, kNoticeInterval, holds);
+  }
+
+  Team& team_;
+  const std::thread::id caller_ = std::this_thread::get_id();
+  std::vector<std::thread> threads_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  const std::function<void(Index, int)>* body_ = nullptr;
+  Index count_ = 0;
+  int workers_ = 0;
+  std::exception_ptr failure_;
+  std::atomic<Index> round_{0};
+  std::atomic<Index> next_task_{0};
+  std::atomic<int> busy_{0};
+  std::atomic<bool> failed_{false};
+  std::atomic<bool> closing_{false};
+};
+
+Team::Team(int size, const Observer* observer)
+    : size_(size), observer_(observer != nullptr && *observer ? observer : nullptr) {
+  prepare_to_throw();
+  if (observer_ != nullptr) last_notice_ = Clock::now();
+}
+
+Team::~Team() = default;
+
+int Team::parts(double flops) {
+  const double repaid =
+      flops / (pool_ ? tuning.flops_to_wake_thread : tuning.flops_to_start_thread);
+  if (!pool_ && repaid >= 2) size_ = affordable_threads(size_, work_bytes_);
+  return static_cast<int>(std::clamp(repaid, 1.0, static_cast<double>(size_)));
+}
+
+void Team::run(Index count, int workers, const std::function<void(Index, int)>& body) {
+  if (!pool_) pool_ = std::make_unique<Pool>(*this);
+  pool_->run(count, static_cast<int>(std::min<Index>({workers, size_, count})), body);
+}
+
+void Team::begin_pass(Index rows, Index units) {
+  ++passes_;
+  earlier_rows_ += pass_rows_;
+  pass_rows_ = rows;
+  pass_units_ = std::max<Index>(units, 1);
+  units_done_ = 0;
+}
+
+void Team::advance(Index units) {
+  if (pool_ && pool_->failed()) throw Cancelled{};
+  if (observer_ == nullptr) return;
+  units_done_ += units;
+  if (!pool_ || pool_->on_caller()) notify_if_due();
+}
+
+void Team::notify_if_due() {
+  if (observer_ == nullptr || Clock::now() - last_notice_ < kNoticeInterval) return;
+  const double done = std::min(1.0, static_cast<double>(units_done_) / pass_units_);
+  (*observer_)(earlier_rows_ + static_cast<Index>(done * pass_rows_), earlier_rows_ + pass_rows_);
+  last_notice_ = Clock::now();
+}
+
+void Team::finish() {
+  if (observer_ != nullptr) (*observer_)(earlier_rows_ + pass_rows_, earlier_rows_ + pass_rows_);
+}
+
+}  // namespace eigenpca

@@ -1,0 +1,174 @@
+#include "solvers/check.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "base/text.hpp"
+#include "linalg/packed.hpp"
+#include "passes/probe.hpp"
+
+namespace eigenpca {
+namespace {
+
+// A probe shows an error of e allowances as e times a standard normal number. Doubt begins at this
+// root mean square, which an error of 10 stays under once in 400 times.
+constexpr double kDoubt = 0.5;
+// Doubted pairs are measured this many at a time, which bounds the memory that it takes.
+constexpr Index kMeasuredAtOnce = 192;
+
+using Indices = std::vector<Index>;
+
+Matrix rows_at(const Matrix& matrix, const Indices& rows) {
+  return matrix(rows, Eigen::seqN(0, matrix.cols()));
+}
+
+// X V', and C V, for a few rows X or C. Each component is read once.
+Matrix onto_components(const Matrix& few, const Matrix& components) {
+  Matrix products = Matrix::Zero(few.rows(), components.rows());
+  const Index cols = components.cols();
+  for (Index i = 0; i < components.rows(); ++i) {
+    for (Index p = 0; p < few.rows(); ++p) {
+      kernels::active<double>().times_vector({&components(i, 0), 1, cols, cols, &few(p, 0)},
+                                             &products(p, i));
+    }
+  }
+  return products;
+}
+
+Matrix from_components(const Matrix& few, const Matrix& components) {
+  constexpr Index abreast = 4;
+  const Index cols = components.cols();
+  Matrix sums = Matrix::Zero(few.rows(), cols);
+  for (Index first = 0; first < components.rows(); first += abreast) {
+    const Index count = std::min(abreast, components.rows() - first);
+    for (Index p = 0; p < few.rows(); ++p) {
+      kernels::active<double>().transposed_times_vector(
+          {&components(first, 0), count, cols, cols, &few(p, first)}, &sums(p, 0));
+    }
+  }
+  return sums;
+}
+
+// The columns whose root mean square is past kDoubt times what is allowed, or is NaN.
+Indices doubted(const Matrix& deviations, const Vector& allowed) {
+  Indices indices;
+  for (Index i = 0; i < deviations.cols(); ++i) {
+    const double size = deviations.col(i).norm() / std::sqrt(1.0 * deviations.rows());
+    if (!(size <= kDoubt * allowed[i])) indices.push_back(i);
+  }
+  return indices;
+}
+
+Indices group_of(const Indices& all, Index group) {
+  const Span own = piece(group, kMeasuredAtOnce, static_cast<Index>(all.size()));
+  return {all.begin() + own.first, all.begin() + own.end()};
+}
+
+Index groups_in(const Indices& all) {
+  return ceil_div(static_cast<Index>(all.size()), kMeasuredAtOnce);
+}
+
+std::string breach_of(Index pair, const char* what, double allowances) {
+  return "component " + std::to_string(pair + 1) + " " + what + " by " + shown(allowances, 2) +
+         " times what is allowed";
+}
+
+// Each value may be off by twice rtol, and the trace by as much.
+std::string check_values(const Pairs& pairs, const Contract& contract, const Evidence& evidence) {
+  const Vector& values = pairs.values;
+  if (!values.allFinite()) return "a value is not finite";
+  if (!std::is_sorted(values.begin(), values.end(), std::greater<>()))
+    return "the values do not fall";
+  const double slack = 4 * contract.rtol * evidence.trace + evidence.trace_slack * values[0];
+  const double excess = values.sum() - evidence.trace;
+  if (excess > slack) return "the values add up to more than the trace";
+  return evidence.is_complete && excess < -slack ? "the values add up to less than the trace" : "";
+}
+
+// Entry i of G V V' - G, for random G, shows the length of row i of V V' - I.
+std::string check_orthonormality(const Matrix& components, const Matrix& deviations, double rtol,
+                                 Team& team) {
+  const Indices all = doubted(deviations, Vector::Constant(components.rows(), rtol));
+  for (Index group = 0; group < groups_in(all); ++group) {
+    const Indices own = group_of(all, group);
+    Matrix products = multiply_transposed(components, rows_at(components, own), team);
+    for (Index c = 0; c < products.cols(); ++c) {
+      products(own[c], c) -= 1;
+      const double worst = products.col(c).cwiseAbs().maxCoeff<Eigen::PropagateNaN>();
+      if (!(worst <= rtol)) return breach_of(own[c], "is off orthonormal", worst / rtol);
+    }
+  }
+  return "";
+}
+
+// The contract's clauses for these pairs, from A'A v itself.
+Verdict measure(const Pairs& pairs, const Indices& all, const Contract& contract,
+                const Vector& residuals_allowed, const Evidence& evidence) {
+  Verdict verdict;
+  const double largest = pairs.values[0];
+  for (Index group = 0; group < groups_in(all); ++group) {
+    const Indices own = group_of(all, group);
+    const Matrix images = evidence.times(rows_at(pairs.vectors, own));
+    for (Index r = 0; r < images.rows(); ++r) {
+      const Index i = own[r];
+      const auto v = pairs.vectors.row(i);
+      const double value = pairs.values[i];
+      const double residual = (images.row(r) - value * v).norm() / residuals_allowed[i];
+      if (!(residual <= 1)) return {breach_of(i, "is off in its residual", residual)};
+      verdict.measured = std::max(verdict.measured, residual);
+      if (evidence.residual_floor > 0) continue;
+      const double length = std::sqrt(std::max(images.row(r).dot(v), 0.0));
+      const double error = std::abs(length - std::sqrt(value)) / contract.allowance(value, largest);
+      if (!(error <= 1)) return {breach_of(i, "is off in its singular value", error)};
+      verdict.measured = std::max(verdict.measured, error);
+    }
+  }
+  return verdict;
+}
+
+}  // namespace
+
+// For a probe r and y = A'A r,   v_i'y - s_i^2 v_i'r = r'(A'A v_i - s_i^2 v_i):   pair i's residual
+// along r. A random r = z shows its length. That alone would let a small s_i be off by s1 / s_i
+// allowances, so each probe also holds the components themselves, magnified as they shrink:
+//   r = z + sum_j c_j v_j,    c_j = g_j s1 rtol / 2 allowance_j,    g random.
+// An error of e allowances in s_i then adds g_i e s1 allowance_i, as a residual of e allowances
+// would.
+Verdict check(const Pairs& pairs, const Contract& contract, const Evidence& evidence, Team& team) {
+  if (std::string breach = check_values(pairs, contract, evidence); !breach.empty())
+    return {breach};
+  const Matrix& components = pairs.vectors;
+  const Index count = components.rows();
+  const double largest = std::max(pairs.values[0], 0.0);
+  if (largest == 0 && evidence.trace > 0) return {"the values are all 0, but the trace is not"};
+
+  RandomStream random = evidence.random;
+  random.stir(largest);
+  Vector residuals_allowed(count);
+  Matrix coefficients = random_matrix(2 * kProbes, count, random);  // G, then C
+  for (Index i = 0; i < count && largest > 0; ++i) {
+    const double residual = contract.residual_allowance(pairs.values[i], largest);
+    residuals_allowed[i] = std::max(residual, evidence.residual_floor * largest);
+    coefficients.col(i).tail(kProbes) *= largest * contract.rtol / (2 * residuals_allowed[i]);
+  }
+  Matrix vectors = from_components(coefficients, components);  // G V, then C V
+  vectors.conservativeResize(3 * kProbes, Eigen::NoChange);
+  auto images = vectors.middleRows(kProbes, kProbes);
+  vectors.bottomRows(kProbes) = random_matrix(kProbes, components.cols(), random);  // Z
+  if (largest > 0) images = evidence.probe(images + vectors.bottomRows(kProbes));
+  const Matrix products = onto_components(vectors, components);
+
+  const Matrix off_identity = products.topRows(kProbes) - coefficients.topRows(kProbes);
+  if (std::string breach = check_orthonormality(components, off_identity, contract.rtol, team);
+      !breach.empty() || largest == 0) {
+    return {breach};
+  }
+  const Matrix along = products.bottomRows(kProbes) + coefficients.bottomRows(kProbes);  // v_i'r
+  const Matrix residuals =
+      products.middleRows(kProbes, kProbes) - along * pairs.values.asDiagonal();
+  return measure(pairs, doubted(residuals, residuals_allowed), contract, residuals_allowed,
+                 evidence);
+}
+
+}  // namespace eigenpca

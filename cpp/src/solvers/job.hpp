@@ -1,0 +1,27 @@
+// What a fit is given and asked for. Nothing in it changes, or depends on a pass over the rows.
+//
+// In this folder, A is the n x d matrix of the rows once they are centred, scaled and weighted. M
+// is A or A', whichever a route works on; M'M is "the normal matrix": the covariance matrix A'A but
+// for a factor, or the Gram matrix AA'. "Values" are its eigenvalues, the squares of A's singular
+// values, from the largest down. A set of vectors is held one vector a row.
+#pragma once
+
+#include "base/request.hpp"
+#include "solvers/scaled_matrix.hpp"
+
+namespace eigenpca {
+
+struct Job {
+  const Rows& rows;
+  const Standardisation standardisation;
+  const Request request;
+
+  bool is_wide() const { return rows.cols() > rows.n_rows(); }
+  Index short_side() const { return std::min(rows.n_rows(), rows.cols()); }
+  // Centring takes one from the rank.
+  Index greatest_rank() const {
+    return std::min(rows.cols(), rows.counted() - (standardisation.center ? 1 : 0));
+  }
+};
+
+}  // namespace eigenpca

@@ -1,0 +1,41 @@
+// What a route gives back: a spectrum, or the reason why it has none.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "linalg/decompositions.hpp"
+#include "solvers/scaled_matrix.hpp"
+
+namespace eigenpca {
+
+struct Spectrum {
+  Pairs pairs;                             // k values, and k x d components
+  std::shared_ptr<const Scaling> scaling;  // of the matrix whose values they are
+  std::optional<Vector> discarded;         // the values not kept, where they are known
+  double error_estimate = 0;               // the worst pair's error over what the contract allows
+};
+
+struct Failure {
+  enum class Reason : std::uint8_t {
+    too_slow,      // Lanczos would cost more than the route after it
+    too_inexact,   // rounding hides the smaller values that are wanted
+    undecided,     // rounding leaves open how many components reach the share
+    overflow,      // the products left their type's range
+    too_large,     // it does not fit in memory
+    too_costly,    // a solver was named for the long side of a large matrix
+    failed_check,  // it gave a spectrum, and the check refused that
+  };
+
+  Reason reason;
+  Index accurate = 0;  // how many leading pairs were good
+  double bytes = 0;    // needed, if too large
+  std::string detail{};
+};
+
+using Outcome = std::variant<Spectrum, Failure>;
+
+}  // namespace eigenpca
