@@ -3,6 +3,9 @@
 import struct
 import zlib
 
+import eigenpca
+import numpy as np
+
 MODEL_FIELDS = {
     "k": (24, "q"),
     "d": (32, "q"),
@@ -15,9 +18,9 @@ MODEL_FIELDS = {
     "discarded 1": (88, "d"),
     "discarded 2": (96, "d"),
     "discarded 3": (104, "d"),
-    "solver": (112, "q"),
-    "precision": (120, "q"),
-    "kernels": (128, "q"),
+    "effective rows": (112, "d"),
+    "listed": (120, "q"),
+    "attempts": (128, "q"),
     "passes": (136, "q"),
     "error_estimate": (144, "d"),
 }
@@ -56,6 +59,30 @@ def sealed(body):
     body = bytearray(body)
     struct.pack_into("<Q", body, 16, len(body) + 4)
     return bytes(body) + struct.pack("<I", zlib.crc32(body))
+
+
+def model_from(data):
+    model = eigenpca.Model.__new__(eigenpca.Model)
+    model.__setstate__((data, None))
+    return model
+
+
+def discarded_shares(data):
+    fields = fields_of(data)
+    k, d = fields["k"], fields["d"]
+    return np.frombuffer(data, "<f8", fields["listed"], 152 + 8 * (3 * d + 2 * k + k * d))
+
+
+def as_version_1(model):
+    """What format version 1 holds of a model without names: of the discarded shares, three sums."""
+    data = model.__getstate__()[0]
+    k, d = model.components.shape
+    body = bytearray(data[: 152 + 8 * (3 * d + 2 * k + k * d)]) + bytes(8)
+    struct.pack_into("<I", body, 8, 1)
+    struct.pack_into(
+        "<3d3q", body, 88, *(np.sum(discarded_shares(data) ** p) for p in (1, 2, 3)), 1, 2, 0
+    )
+    return sealed(body)
 
 
 def altered(data, at, code, value):

@@ -11,6 +11,8 @@ import eigenpca
 import numpy as np
 
 FLOOR = 1e-13
+# What NumPy's own SVD and long sums may be off by: relative to a value, and to the largest.
+REFERENCE_RTOL, REFERENCE_FLOOR = 1e-12, 1e-14
 EPS = np.finfo(np.float64).eps
 SOLVERS = ["auto", "covariance", "gram", "krylov", "svd"]
 
@@ -74,7 +76,12 @@ class Reference:
             self.mean += remainder
         rows *= np.sqrt(w)[:, None]
         self.deviation = np.sqrt(np.einsum("ij,ij->j", rows, rows) / self.divisor)
-        self.scale = np.where(scale & (self.deviation > 0), self.deviation, 1)
+        # A column that only its rounding varies is divided by its own size.
+        eps = min(np.finfo(self.X.dtype).eps, 2.0**-23) if self.X.dtype.kind == "f" else 0
+        size = np.abs(self.mean)
+        self.nearly_constant = (self.deviation > 0) & (self.deviation <= 4 * eps * size)
+        divisors = np.where(self.nearly_constant, size, self.deviation)
+        self.scale = np.where(scale & (self.deviation > 0), divisors, 1)
         self.total_variance = np.sum((self.deviation / self.scale) ** 2)
         # A is held over its largest entry, so that float64 products of it stay in range.
         rows /= self.scale
@@ -137,7 +144,10 @@ def assert_within(what, error, allowed):
 
 
 def assert_clauses(model, A, true_values, rtol, unit=1):
-    """The three clauses, for `unit` times A. A may be any operator with `@` and `.T`."""
+    """The three clauses, for `unit` times A. A may be any operator with `@` and `.T`.
+
+    The first two and the residual are held to the model's own estimate of its error as well.
+    """
     V = model.components.T
     k = V.shape[1]
     found = (model.singular_values / np.longdouble(unit)).astype(np.float64)
@@ -145,9 +155,13 @@ def assert_clauses(model, A, true_values, rtol, unit=1):
     allow = rtol * true + FLOOR * true[0]
     scores = A @ V
     residuals = np.linalg.norm(A.T @ scores - V * true**2, axis=0)
-    assert_within("singular value", found - true, allow)
-    assert_within("length of scores", np.linalg.norm(scores, axis=0) - true, allow)
-    assert_within("residual", residuals, true[0] * allow)
+    estimated = (
+        model.report.error_estimate * allow + REFERENCE_RTOL * true + REFERENCE_FLOOR * true[0]
+    )
+    for bound, allowed in (("contract", allow), ("estimate", estimated)):
+        assert_within(f"{bound}: singular value", found - true, allowed)
+        assert_within(f"{bound}: length of scores", np.linalg.norm(scores, axis=0) - true, allowed)
+        assert_within(f"{bound}: residual", residuals, true[0] * allowed)
     assert_within("orthonormality", V.T @ V - np.eye(k), rtol)
 
 

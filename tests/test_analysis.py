@@ -147,8 +147,10 @@ def test_empty_rows_constant_columns_and_complete_data(scale):
     given[:, 3] = np.where(MISSING[:, 3], np.nan, 0.1)
     given[5] = np.nan
     filled = eigenpca.impute(given, 2, scale)
-    assert_array_equal(filled[:, 3], 0.1)
-    assert_allclose(filled[5], filled.mean(axis=0), atol=1e-3)
+    assert np.isnan(filled[5]).all()
+    others = np.delete(filled, 5, axis=0)
+    assert_array_equal(others[:, 3], 0.1)
+    assert_array_equal(others, eigenpca.impute(np.delete(given, 5, axis=0), 2, scale))
     unchanged = eigenpca.impute(COMPLETE, 2, scale)
     assert_array_equal(unchanged, COMPLETE)
     assert not np.shares_memory(unchanged, COMPLETE)

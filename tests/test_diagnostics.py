@@ -1,4 +1,4 @@
-"""Reading a model, the statistics of rows under it, and their limits."""
+"""Reading a model, the statistics of rows under it."""
 
 import copy
 import pickle
@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-import scipy.stats
 from numpy.testing import assert_allclose, assert_array_equal
-from reference import LAYOUTS, SOLVERS, standardised, with_spectrum
+from reference import LAYOUTS, standardised, with_spectrum
 
 STATISTICS = ["cos2", "q_residual", "hotelling_t2", "q_contributions", "t2_contributions"]
 X = with_spectrum(70, 9, [8, 5, 3, 1, 0.9, 0.8, 0.5, 0.4, 0.3]) + np.arange(9)
@@ -63,6 +62,11 @@ def test_correlations_and_contributions(scale):
     assert_array_equal(model.correlations[:, 9], 0)
     assert_allclose(model.contributions, 100 * model.components**2)
     assert not model.correlations.flags.writeable
+
+
+def test_an_uncentred_model_refuses_to_call_cosines_correlations():
+    with pytest.raises(ValueError, match="center=False"):
+        _ = eigenpca.fit(X, 3, center=False).correlations
 
 
 @both_storages
@@ -148,92 +152,6 @@ def test_error_ratio_shows_overfitting():
     assert model.error_ratio(fitted) < 0.1 < 0.8 < model.error_ratio(held_out)
 
 
-@pytest.mark.parametrize(("center", "ddof"), [(True, 1), (True, 0), (False, 0), (False, 1)])
-def test_t2_limits_flag_a_share_alpha(center, ddof):
-    # With so few rows the forms are far apart. They are exact where every component is kept.
-    trials, n, k, alpha = 1500, 8, 3, 0.1
-    flagged = {"training": [], "new": []}
-    for rows in np.random.default_rng(0).standard_normal((trials, n + 20, k)) * [5, 2, 1]:
-        model = eigenpca.fit(rows[:n], center=center, ddof=ddof)
-        t2 = model.hotelling_t2(rows)
-        flagged["training"].append(t2[:n])
-        flagged["new"].append(t2[n:])
-    for form, t2 in flagged.items():
-        shares = (np.array(t2) > model.t2_limit(alpha, form)).mean(axis=1)
-        assert abs(shares.mean() - alpha) < 4 * shares.std() / np.sqrt(trials) < 0.015, form
-
-
-@pytest.mark.parametrize("alpha", [0.05, 0.01])
-@pytest.mark.parametrize(
-    "noise",
-    [np.ones(20), np.linspace(1, 0.2, 20), 0.8 ** np.arange(20)],
-    ids=["flat", "slope", "decay"],
-)
-def test_limits_of_a_truncated_model_flag_about_alpha(noise, alpha):
-    deviations = np.r_[10, 7, 5, noise]
-    rows = np.random.default_rng(0).standard_normal((60_000, 23)) * deviations
-    model = eigenpca.fit(rows[:10_000], 3)
-    new = rows[10_000:]
-    assert np.mean(model.hotelling_t2(new) > model.t2_limit(alpha)) == pytest.approx(alpha, rel=0.2)
-    # The Q limit matches only three moments of a sum of chi-squared variables.
-    assert np.mean(model.q_residual(new) > model.q_limit(alpha)) == pytest.approx(alpha, rel=0.35)
-
-
-@pytest.mark.parametrize("unit", [1e-100, 1, 1e100])
-def test_q_limit_for_equal_variances_is_chi_squared(unit):
-    model = eigenpca.fit(unit * with_spectrum(100, 31, [9] + [1] * 30), 1)
-    assert model.q_limit(0.05) / unit**2 == pytest.approx(scipy.stats.chi2.isf(0.05, 30), rel=1e-3)
-
-
-@pytest.mark.parametrize("shape", [(70, 9), (300, 200), (40, 300)])
-def test_every_route_gives_the_same_limits(shape, tmp_path):
-    rows = np.random.default_rng(0).standard_normal(shape) / np.arange(1, shape[1] + 1) ** 0.5
-    expected = eigenpca.fit(rows, solver="svd").truncate(3)
-    eigenpca.fit(rows, 3).save(tmp_path / "model.pca")
-    for model in (
-        eigenpca.load(tmp_path / "model.pca"),
-        *(eigenpca.fit(rows, 3, solver=solver) for solver in SOLVERS),
-        eigenpca.fit(scipy.sparse.csr_array(rows), 3),
-        eigenpca.fit(iter(np.array_split(rows, 4)), 3),
-        eigenpca.fit_covariance(np.cov(rows.T), 3, n_samples=len(rows)),
-    ):
-        assert model.q_limit() == pytest.approx(expected.q_limit(), rel=1e-8)
-        assert model.t2_limit() == expected.t2_limit()
-
-
-def test_limits_count_weights_as_rows():
-    weights = np.arange(70) % 4
-    found, expected = eigenpca.fit(X, 3, weights=weights), eigenpca.fit(X.repeat(weights, 0), 3)
-    assert found.t2_limit() == pytest.approx(expected.t2_limit())
-    assert found.q_limit() == pytest.approx(expected.q_limit())
-
-
-def test_q_limit_never_guesses_and_its_advice_works():
-    rows = np.random.default_rng(0).standard_normal((700, 600)) * np.r_[100, 50, np.ones(598)]
-    model = eigenpca.fit(rows, 2, solver="krylov")
-    assert model.report.solver == "krylov"
-    with pytest.raises(ValueError, match=r'solver="svd".*truncate'):
-        model.q_limit()
-    by_svd, by_truncating = eigenpca.fit(rows, 2, solver="svd"), eigenpca.fit(rows).truncate(2)
-    assert by_svd.q_limit() == pytest.approx(by_truncating.q_limit())
-
-
-def test_limits_refuse_what_they_cannot_give():
-    model = eigenpca.fit(X, 3)
-    for limit in (model.t2_limit, model.q_limit):
-        for alpha in (0, 1, 95, np.nan):
-            with pytest.raises(ValueError, match="between 0 and 1"):
-                limit(alpha)
-        with pytest.raises(TypeError, match="alpha"):
-            limit("0.05")
-    with pytest.raises(ValueError, match="new, training, pls_toolbox"):
-        model.t2_limit(form="old")
-    with pytest.raises(ValueError, match="n_samples"):
-        eigenpca.fit_covariance(np.cov(X.T), 2).t2_limit()
-    with pytest.raises(ValueError, match="4 rows are too few"):
-        eigenpca.fit(X[:4], 3).t2_limit(form="training")
-
-
 def test_decathlon_matches_factominer(shared_data):
     events = pd.read_csv(shared_data("decathlon.csv"), index_col=0).iloc[:, :10]
     model = eigenpca.fit(events, scale=True, ddof=0)
@@ -253,45 +171,12 @@ def test_decathlon_matches_factominer(shared_data):
     assert_allclose(model.contributions[:2, :2].T, [[18.344, 2.016], [16.822, 6.869]], atol=5e-4)
 
 
-@pytest.mark.parametrize(
-    ("k", "q", "t2"),
-    [
-        (1, 13.98208375, 4.15961510),
-        (2, 8.91523789, 6.85271430),
-        (3, 4.86682122, 9.40913034),
-        (4, 1.81125667, 12.01947857),
-        (5, 0.98188720, 14.76453307),
-    ],
-)
-def test_people_match_pls_toolbox(shared_data, k, q, t2):
-    model = eigenpca.fit(pd.read_csv(shared_data("people.csv"), index_col=0), k, scale=True)
-    assert model.q_limit(0.05) == pytest.approx(q, abs=5e-7)
-    assert model.t2_limit(0.05, "pls_toolbox") == pytest.approx(t2, abs=5e-7)
-
-
 @both_storages
 def test_q_finds_the_tennessee_eastman_fault(shared_data, stored):
     model = eigenpca.fit(np.loadtxt(shared_data("tep_d00.dat.gz")).T, 11, scale=True)
     assert model.t2_limit(0.01) == pytest.approx(25.690, abs=5e-4)
-    assert model.q_limit(0.01) == pytest.approx(41.688, abs=5e-4)
+    assert model.q_limit(0.01, "pls_toolbox") == pytest.approx(41.688, abs=5e-4)
     faulty = stored(np.loadtxt(shared_data("tep_d04_te.dat.gz"))[160:])
     assert np.mean(model.q_residual(faulty) > model.q_limit(0.01)) >= 0.99
     assert model.q_contributions(faulty).sum(axis=0).argmax() + 1 == 51
     assert_statistics(model, faulty)
-
-
-@pytest.mark.parametrize("dtype", ["f8", "f4", "i8"])
-@pytest.mark.parametrize("offset", [0, 10**6])
-@pytest.mark.parametrize(("n", "d", "k"), [(300, 4, 3), (300, 4, 4), (9000, 64, 63)])
-def test_q_limit_is_above_rounding_where_nothing_else_is_left_out(dtype, offset, n, d, k):
-    one_hot = (np.eye(d)[np.random.default_rng(0).integers(d, size=n)] + offset).astype(dtype)
-    model = eigenpca.fit(one_hot, k)
-    assert model.q_residual(one_hot).max() < model.q_limit(0.01)
-    assert k == d or model.q_residual(one_hot[0] + 1e-3 * np.eye(d)[0]) > model.q_limit(0.01)
-
-
-@pytest.mark.parametrize("dtype", ["f8", "f4"])
-def test_q_limit_passes_the_rows_that_span_a_wide_model(dtype):
-    rows = np.random.default_rng(0).standard_normal((64, 6000)).astype(dtype)
-    model = eigenpca.fit(rows)
-    assert model.q_residual(rows).max() < model.q_limit() < 1e-9 * model.total_variance

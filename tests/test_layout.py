@@ -8,14 +8,18 @@ import pytest
 SOURCES = Path(__file__).parent.parent / "cpp" / "src"
 FROM_THE_BOTTOM = [
     "eigenpca",
+    "base",
+    "platform",
     "kernels",
     "linalg",
-    "rows",
+    "lanczos",
+    "input",
+    "passes",
     "solvers",
     "model",
     "stream",
     "storage",
-    "analysis",
+    "api",
 ]
 
 
@@ -25,6 +29,18 @@ def test_a_folder_depends_one_way(folder):
     for source in (SOURCES / folder).rglob("*pp"):
         included = re.findall(r'#include "(\w+)/', source.read_text())
         assert set(included) <= set(allowed), source.name
+
+
+@pytest.mark.parametrize("folder", ["model", "storage"])
+def test_a_model_knows_no_solver(folder):
+    for source in (SOURCES / folder).iterdir():
+        assert '#include "solvers/' not in source.read_text(), source.name
+
+
+def test_only_the_platform_folder_calls_the_system():
+    system = re.compile(r"#include <(sys/\w+|unistd|pthread|sched|fcntl)\.h>|__builtin_cpu")
+    callers = {path.parent.name for path in SOURCES.rglob("*pp") if system.search(path.read_text())}
+    assert callers == {"platform"}
 
 
 def test_the_vector_kernels_include_no_library():

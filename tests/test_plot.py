@@ -252,7 +252,7 @@ def test_outliers_are_named_beyond_their_limits(distance, scale, ax):
     drawn(plot.outliers(model, frame, alpha=0.001, form="training", ax=ax))
     assert_allclose(dots(ax), in_order(np.c_[model.hotelling_t2(frame), model.q_residual(frame)]))
     assert ax.lines[0].get_xdata()[0] == model.t2_limit(0.001, "training") < ax.get_xlim()[1]
-    assert ax.lines[1].get_ydata()[0] == model.q_limit(0.001) < ax.get_ylim()[1]
+    assert ax.lines[1].get_ydata()[0] == model.q_limit(0.001, "training") < ax.get_ylim()[1]
     assert list(labels(ax)) == ["row 7"]
     assert ax.get_yscale() == scale
     assert "64.0%" in ax.get_xlabel()

@@ -155,6 +155,45 @@ def test_threadpoolctl_limits_are_honoured_and_threads_overrides_them():
 
 @linux_only
 @several_cores
+def test_a_limit_entered_during_another_threads_lapack_call_holds_and_then_ends():
+    run("""
+    from threadpoolctl import ThreadpoolController
+    pools = ThreadpoolController()
+    def counts():
+        return {pool["num_threads"] for pool in pools.info()}
+    before = counts()
+    square = np.random.default_rng(0).standard_normal((900, 900))
+    for delay in (0.05, 0.1, 0.2):
+        fitter = threading.Thread(target=lambda: eigenpca.fit(square, solver="svd", threads=1))
+        fitter.start()
+        fitter.join(delay)
+        with pools.limit(limits=1):
+            fitter.join()
+            assert counts() == {1}
+            assert extra_threads(long_fit) <= 0  # the joined thread may still be ending
+        assert counts() == before
+        assert extra_threads(long_fit) > 0
+    """)
+
+
+@linux_only
+def test_diagnostics_of_very_long_rows_take_little_memory_on_many_threads():
+    run("""
+    X = np.random.default_rng(0).random((20, 500_000), np.float32)
+    model = eigenpca.fit(X, 2)
+    with open("/proc/self/clear_refs", "w") as peak:
+        peak.write("5")
+    before = status("VmRSS")
+    Q = model.q_residual(X, threads=16)
+    model.hotelling_t2(X, threads=16), model.project(X, threads=16)
+    assert status("VmHWM") - before < 3 * X.nbytes, status("VmHWM") - before
+    left_out = model.total_variance - model.explained_variance.sum()
+    np.testing.assert_allclose(Q.sum() / 19, left_out, 1e-5)
+    """)
+
+
+@linux_only
+@several_cores
 @pytest.mark.parametrize("count", [1, 2])
 def test_omp_num_threads_is_honoured(count):
     assert int(run("    print(extra_threads(long_fit))", OMP_NUM_THREADS=str(count))) == count - 1
@@ -218,22 +257,22 @@ def test_import_order(order):
 
 
 # Each cap gets a forked child, so that what one attempt has mapped cannot help the next. Status
-# 0 is the right answer and 10 is MemoryError; the sweep stops at any other.
+# 0 is the right answer and 10 is a MemoryError that names the bytes; the sweep stops at any other.
 UNDER_CAPS = """
     import resource, signal
     from concurrent.futures import ThreadPoolExecutor
     where, threads = sys.argv[1], int(sys.argv[2])
+    limit = {"VmSize": resource.RLIMIT_AS, "VmData": resource.RLIMIT_DATA}[sys.argv[3]]
     def attempt(room):
-        cap = status("VmSize") + room * 2**20
-        resource.setrlimit(resource.RLIMIT_AS, (cap, resource.RLIM_INFINITY))
+        resource.setrlimit(limit, (status(sys.argv[3]) + room * 2**20, resource.RLIM_INFINITY))
         try:
             model = eigenpca.fit(X, threads=threads)
             scores = model.project(X, threads=threads)
-        except MemoryError:
-            return 10
-        resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
+        except MemoryError as error:
+            return 10 if "bytes" in str(error) or room < 1 else 11
+        resource.setrlimit(limit, (resource.RLIM_INFINITY,) * 2)
         return int(not np.allclose(scores.var(axis=0, ddof=1), model.explained_variance, 2e-9, 0))
-    for room in map(int, sys.argv[3:]):
+    for room in map(int, sys.argv[4:]):
         if not (pid := os.fork()):
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             signal.alarm(60)
@@ -246,14 +285,15 @@ UNDER_CAPS = """
 
 
 @linux_only
-@pytest.mark.parametrize(("where", "threads"), [("main", 1), ("main", 2), ("thread", 4)])
-def test_an_address_space_cap_gives_memoryerror_or_the_answer(where, threads):
+@pytest.mark.parametrize(("where", "threads"), [("main", 1), ("main", 16), ("thread", 4)])
+@pytest.mark.parametrize("capped", ["VmSize", "VmData"])
+def test_a_cap_on_memory_gives_memoryerror_or_the_answer(capped, where, threads):
     """The room in MB rises past our buffers, our threads' stacks, and then OpenBLAS's buffers."""
-    rooms = [0, 1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 2000]
-    lines = run(UNDER_CAPS, where, threads, *rooms).splitlines()
+    rooms = [0, 1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 300, 600, 2000]
+    lines = run(UNDER_CAPS, where, threads, capped, *rooms).splitlines()
     endings = dict(tuple(map(int, line.split())) for line in lines)
     assert {room: status for room, status in endings.items() if status not in (0, 10)} == {}
-    assert endings[2000] == 0
+    assert endings[300] == endings[600] == endings[2000] == 0
     assert where == "thread" or endings[0] == 10
 
 

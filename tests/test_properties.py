@@ -58,6 +58,48 @@ def _drift(rng, n, d):
     return steps + 10 ** -rng.uniform(0, 8) * rng.standard_normal((n, d))
 
 
+def _table(rng, n, d):
+    """Correlated measurements in different units, whose last column is a total."""
+    X = _graded(rng, n, d) + 0.1 * rng.standard_normal((n, d))
+    X = X * rng.lognormal(0, 0.5, d) + rng.uniform(0, 3, d)
+    X[:, -1] = X[:, : max(d - 1, 1)][:, :2].sum(axis=1)
+    return X
+
+
+def _divided(X, by):
+    return X / np.where(by > 0, by, 1)
+
+
+def _standardised(rng, n, d):
+    X = _table(rng, n, d)
+    X -= X.mean(axis=0)
+    return _divided(X, np.linalg.norm(X, axis=0) / rng.choice([1, n**0.5, max(n - 1, 1) ** 0.5]))
+
+
+def _unit_rows(rng, n, d):
+    X = _table(rng, n, d)
+    return _divided(X, np.linalg.norm(X, axis=1, keepdims=True))
+
+
+def _shares_and_their_sum(rng, n, d):
+    X = rng.dirichlet(np.ones(d), n)
+    X[:, -1] += X[:, :-1].sum(axis=1)
+    return X
+
+
+def _dummies(rng, n, d):
+    """Every level of a few factors, so each factor's columns add up to 1."""
+    levels = rng.integers(2, 6)
+    return rng.integers(levels, size=(n, d))[:, np.arange(d) // levels] == np.arange(d) % levels
+
+
+def _rating_and_items(rng, n, d):
+    """One long, filled column beside short ones."""
+    X = 1.0 * (rng.integers(d, size=(n, 1)) == np.arange(d))
+    X[:, 0] = rng.integers(rng.integers(2), 6, n)
+    return X
+
+
 # Each gives n x d rows whose cells are about 1.
 PATTERNS = {
     "noise": lambda rng, n, d: rng.standard_normal((n, d)),
@@ -72,6 +114,14 @@ PATTERNS = {
     "mostly zero": lambda rng, n, d: rng.random((n, d)) * (rng.random((n, d)) < rng.random(d) ** 3),
     "copied columns": lambda rng, n, d: rng.standard_normal((n, d))[:, rng.integers(d, size=d)],
     "copied rows": lambda rng, n, d: np.resize(rng.standard_normal((1 + n // 8, d)), (n, d)),
+    "total": _table,
+    "standardised": _standardised,
+    "unit rows": _unit_rows,
+    "shares and their sum": _shares_and_their_sum,
+    "dummies": _dummies,
+    "counts": lambda rng, n, d: rng.poisson(rng.lognormal(-1, 1, d), (n, d)),
+    "rating and items": _rating_and_items,
+    "runs of rows": lambda rng, n, d: _table(rng, 4, d)[np.sort(rng.integers(4, size=n))],
     "constant": lambda rng, n, d: np.tile(rng.standard_normal(d), (n, 1)),
 }
 
@@ -210,8 +260,8 @@ ROUTES = {
 def cases(**fixed):
     choices = {
         "seed": st.integers(0, 2**32),
-        "n": st.integers(1, 40) | st.integers(1, 270),
-        "d": st.integers(1, 12) | st.integers(1, 52),
+        "n": st.integers(1, 40) | st.integers(1, 270) | st.sampled_from([16, 64, 65, 256, 257]),
+        "d": st.integers(1, 12) | st.integers(1, 52) | st.sampled_from([2, 4, 16, 32]),
         "pattern": st.sampled_from(list(PATTERNS)),
         "dtype": st.sampled_from(TYPES),
         "layout": st.sampled_from(list(LAYOUTS)),
@@ -339,6 +389,40 @@ def test_the_contract_holds_where_lanczos_starts(case):
     check(case)
 
 
+@examples(2)
+@given(
+    cases(
+        n=st.sampled_from([4**power + extra for power in (2, 3, 4, 5) for extra in (0, 1)]),
+        d=st.integers(2, 5),
+        pattern=st.sampled_from(["standardised", "dummies", "shares and their sum"]),
+        dtype=st.sampled_from(["f8", "f4"]),
+        offset=False,
+        uneven_units=False,
+        constant_columns=False,
+        weights="none",
+    )
+)
+def test_the_contract_holds_where_lengths_are_near_powers_of_two(case):
+    check(case)
+
+
+@examples(0.12)
+@given(
+    cases(
+        n=st.sampled_from([2**14, 30_000, 2**16]),
+        d=st.integers(32, 48),
+        pattern=st.sampled_from(["rating and items", "counts", "dummies", "runs of rows"]),
+        dtype=st.sampled_from(["f4", "f4", "f8"]),
+        offset=False,
+        keep="few",
+        solver=st.sampled_from(["auto", "krylov", "krylov"]),
+        route="sparse",
+    )
+)
+def test_the_contract_holds_on_long_sparse_columns(case):
+    check(case)
+
+
 @given(cases())
 def test_the_order_of_rows_does_not_matter(case):
     X, options = case.rows(), case.options()
@@ -352,6 +436,10 @@ def test_shifting_columns_moves_only_the_mean(case, dtype):
     X = case.rows().astype(dtype)
     exact_below = 2 ** {"f4": 23, "f8": 52, "i4": 30, "i8": 62}[dtype]
     shifts = case.rng("shifts").integers(-exact_below, exact_below, case.d).astype(dtype)
+    if case.scale and dtype[0] == "f":  # a column that varies by a few roundings is not scaled up
+        deviations = Reference(X, **case.options()).deviation
+        shifts[deviations <= 5 * np.finfo(dtype).eps * (np.abs(shifts) + 2**15)] = 0
+        assume(not Reference(X, **case.options()).nearly_constant.any())
     assert_answers(case.fit(X + shifts), X, **case.options())
 
 

@@ -43,6 +43,27 @@ def large(leading, rest=0.01, n=SIDE + 40, d=SIDE):
 def test_a_named_solver_answers_where_it_can(solver, n, d, automatic):
     model = checked_fit(falling(n, d), 4, solver=solver)
     assert route(model) == (automatic if solver == "auto" else solver, "float64")
+    first = model.report.attempts[0]
+    assert (first.solver, first.precision, first.outcome) == (*route(model), "accepted")
+
+
+def test_the_report_lists_each_route_and_why_it_ended():
+    X = with_spectrum(6000, 64, np.logspace(0, -7, 8)).astype(np.float32)
+    assert checked_fit(X, 8).report.attempts == (
+        (
+            "covariance",
+            "float32",
+            "eigenvectors of the covariance",
+            "too inexact from component 3 on",
+        ),
+        (
+            "covariance",
+            "float64",
+            "eigenvectors of the covariance",
+            "too inexact from component 6 on",
+        ),
+        ("svd", "float64", "refinement of the small pairs", "accepted"),
+    )
 
 
 @pytest.mark.parametrize("solver", ["auto", "covariance", "gram", "krylov"])
@@ -54,11 +75,11 @@ def test_only_small_values_take_the_square_root_route(solver):
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "u1"])
 @pytest.mark.parametrize("options", [{}, {"scale": True}, {"weights": np.arange(6000) % 3}])
-def test_easy_rows_are_read_once(dtype, options):
+def test_easy_rows_are_read_once_and_after_float32_products_once_more_by_the_check(dtype, options):
     X = np.random.default_rng(10).uniform(100, 200, (6000, 64)).astype(dtype)
     X[:, 7] = 3
     report = checked_fit(X, **options).report
-    assert (report.solver, report.passes) == ("covariance", 1)
+    assert (report.solver, report.passes) == ("covariance", 2 if dtype == "f4" else 1)
 
 
 # Float32 products
@@ -197,7 +218,7 @@ def test_lanczos_straight_on_the_rows(dtype, wide, order):
     X = A.astype(dtype, order=order)
     model = eigenpca.fit(X, 4)
     assert route(model) == ("krylov", dtype)
-    assert model.report.passes > 3
+    assert [attempt.method for attempt in model.report.attempts] == ["Lanczos on the rows"]
     assert_clauses(model, A, values * np.sqrt(len(A) - 1), 1e-5 if dtype == "float32" else 1e-9)
 
 

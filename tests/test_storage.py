@@ -20,6 +20,7 @@ from container import (
     MODEL_FIELDS,
     STREAM_FIELDS,
     altered,
+    discarded_shares,
     fields_of,
     form_of,
     sealed,
@@ -31,12 +32,9 @@ from reference import assert_contract, with_spectrum
 
 DATA = Path(__file__).parent / "data"
 PAGE = Path(__file__).parents[1] / "docs" / "model-file.md"
-FILES = [
-    "model-v1.pca",
-    "accumulator-rows-v1.pca",
-    "accumulator-scatter-v1.pca",
-    "accumulator-triangle-v1.pca",
-]
+KINDS = ["model", "accumulator-rows", "accumulator-scatter", "accumulator-triangle"]
+FILES = [f"{kind}-v{version}.pca" for version in (1, 2) for kind in KINDS]
+both_versions = pytest.mark.parametrize("version", [1, 2])
 
 # The files in data/ were made from the corners of a box, whose axes are orthogonal and of length 7.
 CORNERS = np.array(list(itertools.product([1.0, -1.0], repeat=3)))
@@ -81,12 +79,13 @@ def test_a_loaded_model_is_the_same_bit_for_bit(kind, path):
     model = MODELS[kind]()
     model.save(path)
     for loaded in (eigenpca.load(str(path)), pickle.loads(pickle.dumps(model))):
-        for name in PROPERTIES:
+        for name in set(PROPERTIES) - {"report", "" if model.center else "correlations"}:
             assert_array_equal(getattr(loaded, name), getattr(model, name), name)
         for rows in (X, X[0]) if kind == "huge" else (X, X[0], np.float32(X), np.float32(X[0])):
             scores = model.project(rows)
             assert loaded.project(rows).tobytes() == scores.tobytes()
             assert loaded.recover(scores).tobytes() == model.recover(scores).tobytes()
+        assert loaded.report == model.report
         assert loaded.__getstate__()[0] == path.read_bytes()
 
 
@@ -100,8 +99,9 @@ def test_a_loaded_accumulator_goes_on(n, path):
     assert_contract(loaded.fit(), X, 5)
 
 
-def test_version_1_model():
-    model = eigenpca.load(DATA / "model-v1.pca")
+@both_versions
+def test_a_stored_model(version):
+    model = eigenpca.load(DATA / f"model-v{version}.pca")
     assert_allclose(model.components, np.array([[6, 2, 3], [-3, 6, 2]]) / 7, 1e-14)
     assert_allclose(model.explained_variance, [441, 196], 1e-14)
     assert_allclose(model.total_variance, 686, 1e-14)
@@ -111,14 +111,28 @@ def test_version_1_model():
     assert (model.n_samples, model.total_weight, model.ddof) == (8, 8, 0)
     assert (model.center, model.whiten, model.feature_names) == (True, True, NAMES)
     assert model.report[:2] == ("covariance", "float64")
+    assert [attempt.outcome for attempt in model.report.attempts] == ["accepted"] * (version - 1)
+    assert model.q_limit() == pytest.approx(eigenpca.fit(BOX, 2, ddof=0).q_limit(), rel=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_pickles_of_release_0_1_0():
+    held = pickle.loads((DATA / "objects-0.1.0.pickle").read_bytes())
+    frame = pd.DataFrame(BOX, columns=[2001, 2002, 2003])
+    for model in (held["model"], held["accumulator"].fit(2)):
+        assert_contract(model, BOX, 2)
+        assert list(model.recover(model.project(frame)).columns) == [2001, 2002, 2003]
+    for pca in (held["estimator"], held["streaming estimator"].partial_fit(BOX[4:])):
+        assert_allclose(pca.transform(BOX), CORNERS[:, :2] * [21, -14], 1e-13)
 
 
 @pytest.mark.parametrize(
     ("form", "rows", "weight", "limit"),
     [("rows", BOX[:4], 1, None), ("scatter", BOX, 2, 3), ("triangle", FLAT_BOX, 1, None)],
 )
-def test_version_1_accumulator(form, rows, weight, limit):
-    total = Accumulator.load(DATA / f"accumulator-{form}-v1.pca")
+@both_versions
+def test_a_stored_accumulator(version, form, rows, weight, limit):
+    total = Accumulator.load(DATA / f"accumulator-{form}-v{version}.pca")
     assert (form_of(total), total.max_components, total.feature_names) == (form, limit, NAMES)
     assert_contract(total.fit(), rows, weights=np.full(len(rows), weight))
     weights = [weight] * len(rows) + [1] * 8
@@ -126,9 +140,17 @@ def test_version_1_accumulator(form, rows, weight, limit):
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_version_1_is_written_as_it_was_read(name):
+def test_a_file_is_saved_again_whole_in_version_2(name):
     data = (DATA / name).read_bytes()
-    assert from_bytes(name, data).__getstate__()[0] == data
+    first = from_bytes(name, data)
+    saved = first.__getstate__()[0]
+    again = from_bytes(name, saved)
+    assert (saved[8], again.__getstate__()[0]) == (2, saved)
+    assert (saved == data) == (data[8] == 2)
+    if not name.startswith("model"):
+        first, again = first.fit(1), again.fit(1)
+    assert (again.report, again.q_limit()) == (first.report, first.q_limit())
+    assert_array_equal(again.project(BOX), first.project(BOX))
 
 
 def test_the_page_reads_a_model_with_numpy(path, monkeypatch):
@@ -150,7 +172,7 @@ def test_the_page_reads_a_model_with_numpy(path, monkeypatch):
 @pytest.mark.parametrize("form", ["rows", "scatter", "triangle"])
 def test_the_page_describes_an_accumulator(form):
     rows = {"rows": BOX[:4], "scatter": np.vstack([BOX, BOX]), "triangle": FLAT_BOX}[form]
-    data = (DATA / f"accumulator-{form}-v1.pca").read_bytes()
+    data = (DATA / f"accumulator-{form}-v2.pca").read_bytes()
     fields = fields_of(data)
     assert (fields["d"], fields["total_weight"], fields["epsilon"]) == (3, len(rows), 2.0**-52)
     mean = np.frombuffer(data, "<f8", 9, 96).reshape(3, 3).sum(axis=0)
@@ -159,7 +181,8 @@ def test_the_page_describes_an_accumulator(form):
     if form == "rows":
         root = np.frombuffer(data, "<f8", 3 * fields["waiting"], 168).reshape(-1, 3)
     elif form == "triangle":
-        root[np.triu_indices(3)] = np.frombuffer(data, "<f8", 6, 216)
+        assert np.frombuffer(data, "<i8", 1, 216) == 1
+        root[np.triu_indices(3)] = np.frombuffer(data, "<f8", 6, 232)
     else:
         scatter[np.tril_indices(3)] = np.frombuffer(data, "<f8", 6, 216)
     expected = np.cov(rows.T) * (len(rows) - 1)
@@ -168,15 +191,14 @@ def test_the_page_describes_an_accumulator(form):
 
 @pytest.mark.parametrize("route", [np.asarray, lambda rows: iter(np.split(rows, 2))])
 @pytest.mark.parametrize("shape", [(3000, 40), (40, 3000), (600, 512)])
-def test_discarded_power_sums_are_of_shares(shape, route):
+def test_discarded_variances_are_stored_as_shares(shape, route):
     variances = 100 / np.arange(1, min(shape))
     model = eigenpca.fit(route(with_spectrum(*shape, np.sqrt(variances))), 5)
     for kept in (5, 2):
-        fields = fields_of(model.truncate(kept).__getstate__()[0])
-        assert fields["flags"] & 4
-        for p in (1, 2, 3):
-            expected = np.sum((variances[kept:] / variances.sum()) ** p)
-            assert_allclose(fields[f"discarded {p}"], expected, 1e-8)
+        data = model.truncate(kept).__getstate__()[0]
+        assert fields_of(data)["flags"] & 4
+        expected = np.r_[variances[kept:], 0] / variances.sum()
+        assert_allclose(discarded_shares(data), expected, 1e-8, 1e-15)
 
 
 def test_unknown_power_sums_stay_unknown(path):
@@ -210,13 +232,14 @@ def test_every_truncation_and_every_flipped_bit_is_refused(name):
         (lambda data: data + b"\0", "damaged"),
         (lambda data: sealed(data[:-4] + bytes(8)), "longer than its sizes say"),
         (lambda data: data[:16] + b"\xff" * 8 + data[24:], "truncated"),
-        (lambda data: altered(data, 8, "I", 2), "version 2, which is newer.*upgrade"),
+        (lambda data: altered(data, 8, "I", 3), "version 3, which is newer.*upgrade"),
+        (lambda data: altered(data, 48, "q", 8), "a feature that is newer.*upgrade"),
         (lambda data: altered(data, 12, "I", 3), "unknown kind"),
         (lambda data: state_of(Accumulator()), "holds an accumulator"),
     ],
 )
 def test_a_bad_file_is_named_with_its_fault(damage, complaint, path):
-    path.write_bytes(damage((DATA / FILES[0]).read_bytes()))
+    path.write_bytes(damage((DATA / "model-v2.pca").read_bytes()))
     with pytest.raises(ValueError, match=rf"model\.pca: .*{complaint}"):
         eigenpca.load(path)
 
@@ -229,9 +252,9 @@ def test_a_model_is_not_an_accumulator():
 @pytest.mark.parametrize("name", FILES)
 def test_a_right_checksum_does_not_excuse_a_wrong_field(name):
     data = (DATA / name).read_bytes()
-    for field, (at, code) in (MODEL_FIELDS if name == FILES[0] else STREAM_FIELDS).items():
+    for field, (at, code) in (MODEL_FIELDS if name.startswith("model") else STREAM_FIELDS).items():
         wrong = [-1, np.nan, np.inf] if code == "d" else [-1, -(2**63)]
-        if field in ("k", "d", "waiting"):
+        if field in ("k", "d", "waiting", "listed", "attempts"):
             wrong += [2**31, 2**40, 2**60, 2**61 + 3, 2**63 - 1]
         for value in wrong:
             with pytest.raises(ValueError, match="damaged"):
@@ -246,7 +269,7 @@ def test_any_altered_file_is_refused_or_gives_finite_numbers(name):
     for at, (code, value) in itertools.product(range(24, len(data) - 12, 8), values):
         with suppress(ValueError, RuntimeError):
             loaded = from_bytes(name, altered(data, at, code, value))
-            model = loaded if name == FILES[0] else loaded.merge(loaded).update(BOX).fit()
+            model = loaded if name.startswith("model") else loaded.merge(loaded).update(BOX).fit()
             results = [model.singular_values, model.explained_variance_ratio, model.project(BOX)]
             assert all(np.isfinite(result).all() for result in results), (at, value)
             used += 1

@@ -38,6 +38,25 @@ TEST(expressions_are_evaluated_first) {
   check_fit_of(cells.array() > 60, false);
 }
 
+TEST(slices_and_index_lists_give_the_rows_that_they_select) {
+  const Eigen::MatrixXd cells = measurements(31, 9);
+  const auto check_fit = [](const auto& X) { check_contract(fit(X), Reference(Table(X))); };
+  const auto every_column = Eigen::seqN(0, 9);
+  check_fit(cells(Eigen::seq(0, 20, 2), every_column));
+  check_fit(cells(Eigen::seq(20, 0, -3), Eigen::seq(1, 7, 2)));
+  check_fit(cells(std::vector<int>{4, 1, 30, 7}, every_column));
+  check_fit(cells.reshaped(93, 3));
+  check_fit(cells.reshaped<Eigen::RowMajor>(93, 3));
+  check_fit(cells.reverse());
+}
+
+TEST(a_vector_is_one_row_of_a_stream_from_the_first_on) {
+  const Table cells = measurements(12, 5);
+  Accumulator total;
+  for (const auto& row : cells.rowwise()) total.update(Eigen::VectorXd(row));
+  check_contract(total.fit(), Reference(cells));
+}
+
 TEST(scalar_types_map_to_their_number_types) {
   CHECK(type_of<bool>() == Type::boolean && type_of<signed char>() == Type::int8);
   CHECK(type_of<unsigned char>() == Type::uint8 && type_of<short>() == Type::int16);

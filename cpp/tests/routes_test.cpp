@@ -16,7 +16,8 @@ Options on_threads(int threads, Options options = {}) {
 }
 
 bool ran_lanczos_on_rows(const Model& model) {
-  return model.report().solver == Solver::krylov && model.report().passes > 2;
+  const std::string& method = model.report().attempts.back().method;
+  return method == "Lanczos on the rows" || method == "Lanczos with deflation";
 }
 
 // C x against A'(A x), for a vector x with no small entry: one wrong cell of C shows.
@@ -105,7 +106,8 @@ TEST(float32_products_serve_a_gentle_spectrum) {
 TEST(float32_products_give_way_on_a_steep_spectrum) {
   const Stored X(planted(17000, 35, falling(8, 1e-4)), Type::float32);
   const Model model = fit(X.view(), keeping(8));
-  CHECK(model.report().passes > 1);
+  CHECK(model.report().attempts.front().precision == "float32" &&
+        model.report().attempts.size() > 1);
   check_contract(model, Reference(X.values(), {}, falling(8, 1e-4)), Type::float32);
 }
 
@@ -132,12 +134,12 @@ TEST(the_square_root_route_joins_the_triangles_of_several_threads) {
   check_contract(fit(X, on_threads(3, keeping(10, Solver::svd))), Reference(X, {}, spectrum));
 }
 
-TEST(lanczos_on_the_matrix_finds_every_copy_of_a_value) {
+TEST(lanczos_finds_every_copy_of_a_value) {
   Values spectrum(35, 1.0);
   for (const double value : falling(30, 0.1)) spectrum.push_back(value / 2);
   const Table X = planted(230, 190, spectrum, 1);
   const Model model = fit(X, keeping(37, Solver::krylov));
-  CHECK(model.report().solver == Solver::krylov && model.report().passes == 1);
+  CHECK(model.report().solver == Solver::krylov);
   check_contract(model, Reference(X, {}, spectrum));
 }
 

@@ -87,7 +87,7 @@ TEST(foreign_newer_and_damaged_files_are_told_apart) {
   std::string changed = whole;
   changed[99] ^= 1;
   CHECK_THROWS(std::invalid_argument, "checksum", Model::from_bytes(changed));
-  changed[8] = 2;
+  changed[8] = 3;
   CHECK_THROWS(std::invalid_argument, "newer", Model::from_bytes(changed));
 }
 

@@ -11,7 +11,7 @@ auto locked(const Accumulator& total) {
   return without_gil([&] { return (total.*get)(); });
 }
 
-void update(Accumulator& total, const py::handle& batch, const py::handle& weights) {
+void update(Accumulator& total, const py::tuple& batch, const py::handle& weights) {
   const Table table(batch);
   const Weights counts = weights_of(weights);
   LongWork work(py::none(), cells_of(table.input));

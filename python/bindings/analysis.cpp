@@ -3,7 +3,7 @@
 namespace eigenpca::python {
 namespace {
 
-Index count_components(const py::handle& given, const py::handle& chosen, py::object callback) {
+Index count_components(const py::tuple& given, const py::handle& chosen, py::object callback) {
   const Table table(given);
   LongWork work(std::move(callback), HUGE_VAL);
   ParallelAnalysisOptions options;
@@ -17,7 +17,7 @@ Index count_components(const py::handle& given, const py::handle& chosen, py::ob
   return work.run([&] { return parallel_analysis(table.input, options); });
 }
 
-py::array fill(const py::handle& given, Index count, const py::handle& chosen) {
+py::array fill(const py::tuple& given, Index count, const py::handle& chosen) {
   const Table table(given);
   LongWork work(py::none(), HUGE_VAL);
   ImputeOptions options;
@@ -27,7 +27,7 @@ py::array fill(const py::handle& given, Index count, const py::handle& chosen) {
   read(chosen, "threads", options.threads);
   options.progress = work.progress();
   options.feature_names = table.names;
-  py::array result = result_for(given.attr("rows"), table.input, table.input.cols());
+  py::array result = result_for(given[0], table.input, table.input.cols());
   const Output output = output_of(result);
   work.run([&] { impute(table.input, count, output, options); });
   return result;

@@ -74,10 +74,9 @@ Input input_of(const py::handle& matrix) {
                     values.cols, starts.data, columns.data,    columns.type};
 }
 
-Table::Table(const py::handle& table)
-    : input(input_of(table.attr("rows"))),
-      names(table.attr("names").cast<std::vector<std::string>>()) {
-  const py::object dtypes = table.attr("dtypes");
+Table::Table(const py::tuple& table)
+    : input(input_of(table[0])), names(table[1].cast<std::vector<std::string>>()) {
+  const py::object dtypes = table[2];
   if (dtypes.is_none() || input.dense() == nullptr) return;
   for (const py::handle dtype : dtypes) column_types_.push_back(type_in(dtype.cast<py::dtype>()));
   DenseView view = *input.dense();

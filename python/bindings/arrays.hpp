@@ -19,12 +19,12 @@ DenseView view_of(const py::array& array);
 // An array as above, or compressed rows as the tuple (values, columns, starts, number of columns).
 Input input_of(const py::handle& matrix);
 
-// Python's Table: such rows, with their columns' names and original types.
+// Python's Table, a named tuple that begins with such rows, and their columns' names and types.
 class Table {
   std::vector<Type> column_types_;
 
  public:
-  explicit Table(const py::handle& table);
+  explicit Table(const py::tuple& table);
   Table(const Table&) = delete;
   Table& operator=(const Table&) = delete;
 

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "arrays.hpp"
@@ -24,21 +25,14 @@ void read(const py::handle& options, const char* name, Field& field) {
   field = options.attr(name).cast<Field>();
 }
 
-inline void read_selection(const py::handle& chosen, Selection& selection) {
-  read(chosen, "n_components", selection.n_components);
-  read(chosen, "variance", selection.variance);
-}
-
+// Python's Options is a named tuple, and is unpacked: looking up eight names would take a tenth of
+// a tiny fit's time.
 inline Options options_of(const py::handle& chosen) {
-  Options options;
-  read_selection(chosen, options);
-  read(chosen, "center", options.center);
-  read(chosen, "scale", options.scale);
-  read(chosen, "whiten", options.whiten);
-  read(chosen, "ddof", options.ddof);
-  options.solver = static_cast<Solver>(chosen.attr("solver").cast<int>());
-  read(chosen, "threads", options.threads);
-  return options;
+  const auto [count, share, center, scale, whiten, ddof, solver, threads] =
+      chosen.cast<std::tuple<std::optional<Index>, std::optional<double>, bool, bool, bool, double,
+                             int, int>>();
+  return {{count, share}, center, scale, whiten, ddof, {}, static_cast<Solver>(solver),
+          threads,        {},     {}};
 }
 
 // A name that C++ gave need not be valid UTF-8.

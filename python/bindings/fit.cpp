@@ -5,7 +5,7 @@
 namespace eigenpca::python {
 namespace {
 
-Model fit_rows(const py::handle& given, const py::handle& chosen, const py::handle& weights,
+Model fit_rows(const py::tuple& given, const py::handle& chosen, const py::handle& weights,
                py::object callback) {
   const Table table(given);
   LongWork work(std::move(callback), cells_of(table.input));
@@ -16,7 +16,7 @@ Model fit_rows(const py::handle& given, const py::handle& chosen, const py::hand
   return work.run([&] { return fit(table.input, options); });
 }
 
-py::array covariance_of(const py::handle& given, const py::handle& chosen,
+py::array covariance_of(const py::tuple& given, const py::handle& chosen,
                         const py::handle& weights) {
   const Table table(given);
   LongWork work(py::none(), cells_of(table.input));
@@ -32,10 +32,11 @@ py::array covariance_of(const py::handle& given, const py::handle& chosen,
   return result;
 }
 
-Model fit_matrix(const py::handle& given, const py::handle& chosen) {
+Model fit_matrix(const py::tuple& given, const py::handle& chosen) {
   const Table table(given);
   CovarianceOptions options;
-  read_selection(chosen, options);
+  read(chosen, "n_components", options.n_components);
+  read(chosen, "variance", options.variance);
   read(chosen, "whiten", options.whiten);
   read(chosen, "mean", options.mean);
   read(chosen, "scale", options.scale);

@@ -70,7 +70,7 @@ def choice(name: str, value: Any, allowed: tuple[str, ...]) -> int:
 
 
 class Options(NamedTuple):
-    """The options that every way of fitting shares. The core reads them by name."""
+    """The options that every way of fitting shares, in the order in which the core unpacks them."""
 
     n_components: int | None
     variance: float | None

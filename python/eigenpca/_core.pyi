@@ -11,7 +11,7 @@ _Input: TypeAlias = NDArray[Any] | tuple[NDArray[Any], NDArray[Any], NDArray[Any
 _Progress: TypeAlias = Callable[[int, int], object] | None
 _Path: TypeAlias = str | PathLike[str]
 _Weights: TypeAlias = NDArray[Any] | None
-# Its attributes have the names of the fields of the core's options for that call.
+# `_arguments.Options` for fitting rows; else an object with the fields of the core's options.
 _Options: TypeAlias = object
 
 class _Table(Protocol):

@@ -76,7 +76,7 @@ def fit(
             if 0 < X.shape[0] < X.shape[1]:
                 labels = xarray.labels_of(X) if kind is Kind.XARRAY else None
                 with spooled(X) as mapped:
-                    table = _inputs.Table(mapped, names_of(labels), labels)
+                    table = _inputs.Table(mapped, names_of(labels), labels=labels)
                     return _fit_table(table, options, weights, report)
             batches = (X[rows] for rows in row_slices(X))
             total = _accumulate(batches, X.shape[0], options, weights, report)

@@ -142,7 +142,9 @@ class Model:
     @property
     def report(self) -> Report:
         solver, precision, kernels, passes, estimate, tried = self._core.report()
-        return Report(solver, precision, kernels, passes, estimate, tuple(map(Attempt._make, tried)))
+        return Report(
+            solver, precision, kernels, passes, estimate, tuple(map(Attempt._make, tried))
+        )
 
     @property
     def correlations(self) -> Floats:

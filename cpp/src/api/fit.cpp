@@ -38,8 +38,8 @@ Model fit(const Input& X, const Options& options) {
   const Vector mean = solution.spectrum.scaling->centring.shift.rounded();
   return build_model(
       std::move(solution),
-      {rows.n_rows(), weight, effective_rows(weight, rows.weight_norm()), options.ddof,
-       options.center, options.whiten, job.request.epsilon, options.feature_names},
+      {rows.n_rows(), weight, effective_rows(rows.n_rows(), weight, rows.weight_norm()),
+       options.ddof, options.center, options.whiten, job.request.epsilon, options.feature_names},
       mean, job.standardisation.epsilons);
 }
 

@@ -118,11 +118,11 @@ Model fit_stream(const Stream& stream, const Options& options, Team& team) {
   team.finish();
 
   const auto& names = options.feature_names.empty() ? summary.feature_names : options.feature_names;
-  return build_model(
-      std::move(solution),
-      {summary.n_samples, summary.weight, effective_rows(summary.weight, summary.weight_norm),
-       options.ddof, options.center, options.whiten, summary.epsilon, names},
-      mean, summary.epsilons);
+  return build_model(std::move(solution),
+                     {summary.n_samples, summary.weight,
+                      effective_rows(summary.n_samples, summary.weight, summary.weight_norm),
+                      options.ddof, options.center, options.whiten, summary.epsilon, names},
+                     mean, summary.epsilons);
 }
 
 }  // namespace eigenpca

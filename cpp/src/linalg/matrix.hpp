@@ -29,6 +29,12 @@ Plain& resized(Plain& matrix, Index rows, Index cols = 1) {
   return matrix;
 }
 
+inline Vector joined(const Vector& first, const Vector& second) {
+  Vector both(first.size() + second.size());
+  both << first, second;
+  return both;
+}
+
 // Independent cells of mean 0 and variance 1.
 Matrix random_matrix(Index rows, Index cols, RandomStream& random);
 

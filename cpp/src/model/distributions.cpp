@@ -56,6 +56,8 @@ double draw_normal(RandomStream& random) {
 
 }  // namespace
 
+double beta_cdf(double x, double a, double b) { return Eigen::numext::betainc(a, b, x); }
+
 double normal_quantile(double alpha) {
   return where_tail_is(alpha, -40, 40, [](double z) { return std::erfc(z / std::sqrt(2.0)) / 2; });
 }
@@ -73,9 +75,8 @@ double chi_squared_ratio_quantile(double alpha, double above, double below) {
     const double x = pearson_quantile(alpha, {above, 2 * above, 8 * above});
     return x / below * (1 + (x - above + 2) / (2 * below));
   }
-  return positive_where_tail_is(alpha, [&](double ratio) {
-    return Eigen::numext::betainc(below / 2, above / 2, 1 / (1 + ratio));
-  });
+  return positive_where_tail_is(
+      alpha, [&](double ratio) { return beta_cdf(1 / (1 + ratio), below / 2, above / 2); });
 }
 
 // Twice a gamma variable, by Marsaglia and Tsang's method (2000).

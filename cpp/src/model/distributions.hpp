@@ -13,6 +13,8 @@ struct Cumulants {
   double third = 0;
 };
 
+double beta_cdf(double x, double a, double b);
+
 double normal_quantile(double alpha);
 
 // Of the shifted and scaled chi-squared distribution with these cumulants (Pearson, 1959).

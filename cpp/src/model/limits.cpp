@@ -15,6 +15,8 @@ namespace {
 constexpr double kLeastPower = 0.001;
 // A share of the variance this small is the rounding of the fit itself.
 constexpr double kUnresolvedShare = 1e-24;
+// Values past the rank count as rounding if together they are under this times the last one kept.
+constexpr double kNegligibleTail = 1e-3;
 // Fewer held-out rows than this say nothing about Q beyond their largest.
 constexpr Index kLeastRowsToExtrapolate = 20;
 
@@ -66,21 +68,26 @@ double jackson_mudholkar(double alpha, const PowerSums& sums) {
 }
 
 QSpectrum spectrum_of(const ModelState& model, const Sample& sample, LimitForm form) {
-  const Origin& origin = model.origin;
-  const Index positive = (model.ratio.array() > 0).count();
-  QSpectrum spectrum{model.ratio.head(positive), *model.discarded, 0, sample.freedom};
+  const Discarded& discarded = *model.discarded;
+  const Vector all = joined(model.ratio, discarded.listed);
   const Index varying = (model.feature_variance.array() > 0).count();
-  const Index rank = std::min(varying, *origin.n_samples - (origin.center ? 1 : 0));
-  spectrum.unlisted_count =
-      static_cast<double>(std::max<Index>(rank - positive - spectrum.discarded.listed.size(), 1));
-  // Without one of the rows, a model that spans them all has a component fewer.
-  const bool spans_rows = positive > sample.freedom - 1 && varying > model.n_components();
-  if (form == LimitForm::new_rows && spans_rows && positive > 0) {
-    Vector& listed = spectrum.discarded.listed;
-    listed = (Vector(listed.size() + 1) << spectrum.kept[positive - 1], listed).finished();
-    spectrum.kept.conservativeResize(positive - 1);
+  const Index rank = std::clamp<Index>(*model.origin.n_samples - (model.origin.center ? 1 : 0), 1,
+                                       std::max<Index>(varying, 1));
+  // A covariance of few rows has values past their rank, which are its rounding unless n_samples
+  // understates the rows.
+  Index positive = (all.array() > 0).count();
+  if (positive > rank) {
+    const double last_kept = all[std::min(model.n_components(), rank) - 1];
+    if (all.tail(all.size() - rank).sum() <= kNegligibleTail * last_kept) positive = rank;
   }
-  return spectrum;
+  Index kept = std::min(positive, model.n_components());
+  // Without one of the rows, a model that spans them all has a component fewer.
+  const bool spans_rows = kept > sample.freedom - 1 && varying > model.n_components();
+  if (form == LimitForm::new_rows && spans_rows && kept > 0) --kept;
+  return {all.head(kept),
+          {all.segment(kept, positive - kept), discarded.unlisted},
+          static_cast<double>(std::max<Index>(rank - positive, 1)),
+          sample.freedom};
 }
 
 // As a share of the total variance.

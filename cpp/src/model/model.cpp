@@ -140,10 +140,8 @@ Model Model::truncate(const Selection& selection) const {
                  all.total_variance,
                  all.discarded};
   if (data.discarded) {
-    const Index dropped = all.n_components() - count;
-    const Vector& listed = all.discarded->listed;
     data.discarded->listed =
-        (Vector(dropped + listed.size()) << all.ratio.tail(dropped), listed).finished();
+        joined(all.ratio.tail(all.n_components() - count), all.discarded->listed);
   }
   return Model(std::make_shared<const ModelState>(std::move(data)));
 }

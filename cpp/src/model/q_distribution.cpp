@@ -13,6 +13,9 @@ constexpr Index kDraws = 2000;
 constexpr double kGroupRatio = 1.25;
 // Sizes and distances under this fraction of the first discarded value are not told apart.
 constexpr double kGroupResolution = 1e-3;
+constexpr int kUnlistedBins = 24;
+// A fraction of one value can draw exactly 0, and would then be no pole with a root below it.
+constexpr double kLeastDraw = 1e-30;
 constexpr double kRootTolerance = 1e-6;
 constexpr int kMostRootSteps = 60;
 
@@ -23,24 +26,31 @@ struct Group {
   double count;
 };
 
-// Gauss's quadrature: two values whose copies have this count and these power sums.
-void add_unlisted(std::vector<Group>& groups, const PowerSums& sums, double count) {
-  if (!(sums[0] > 0 && sums[1] > 0)) return;
+// Values that are known only by their count and power sums, and are at most `ceiling`, are spread
+// as a beta distribution with that mean and variance, which a spectrum of noise resembles.
+void add_unlisted(std::vector<Group>& groups, const PowerSums& sums, double count, double ceiling) {
+  if (!(sums[0] > 0 && sums[2] > 0)) return;
   count = std::max(count, sums[0] * sums[0] / sums[1]);
-  const double mean = sums[0] / count;
-  const double variance = sums[1] / count - mean * mean;
-  if (!(variance > kRootTolerance * mean * mean)) {
-    groups.push_back({mean, count});
+  ceiling = std::min(ceiling, std::cbrt(sums[2]));
+  const double mean = sums[0] / count / ceiling;
+  const double variance = sums[1] / count / (ceiling * ceiling) - mean * mean;
+  const double concentration = mean * (1 - mean) / variance - 1;
+  if (!(variance > kGroupResolution * mean * mean && concentration > 0)) {
+    groups.push_back({mean * ceiling, count});
     return;
   }
-  const double skewness =
-      (sums[2] / count - mean * (mean * mean + 3 * variance)) / std::pow(variance, 1.5);
-  const double odds =
-      (std::hypot(skewness, 2.0) + skewness) / 2;  // the root of lower count over upper
-  const double upper_count = count / (1 + odds * odds);
-  groups.push_back({mean + std::sqrt(variance) * odds, upper_count});
-  const double lower = mean - std::sqrt(variance) / odds;
-  if (lower > 0) groups.push_back({lower, count - upper_count});
+  const double a = mean * concentration;
+  const double b = concentration - a;
+  // The bins narrow towards both ends.
+  const auto edge = [](int bin) {
+    return (1 + std::cos(std::acos(-1.0) * bin / kUnlistedBins)) / 2;
+  };
+  for (int bin = 0; bin < kUnlistedBins; ++bin) {
+    const double mass = beta_cdf(edge(bin), a, b) - beta_cdf(edge(bin + 1), a, b);
+    const double sum = mean * (beta_cdf(edge(bin), a + 1, b) - beta_cdf(edge(bin + 1), a + 1, b));
+    if (mass * count > kGroupResolution && sum > 0)
+      groups.push_back({sum / mass * ceiling, mass * count});
+  }
 }
 
 void add_listed(std::vector<Group>& groups, const Vector& values, double border,
@@ -147,7 +157,8 @@ Cumulants held_out_cumulants(const QSpectrum& spectrum) {
   add_listed(groups, spectrum.kept, border, kGroupResolution * first_discarded);
   const auto kept = static_cast<Index>(groups.size());
   add_listed(groups, listed, border, kGroupResolution * first_discarded);
-  add_unlisted(groups, spectrum.discarded.unlisted, spectrum.unlisted_count);
+  add_unlisted(groups, spectrum.discarded.unlisted, spectrum.unlisted_count,
+               listed.size() > 0 ? listed[listed.size() - 1] : last_kept);
 
   const auto size = static_cast<Index>(groups.size());
   const double dimension = dimension_of(spectrum);
@@ -166,7 +177,9 @@ Cumulants held_out_cumulants(const QSpectrum& spectrum) {
   Eigen::ArrayXd held_out = Eigen::ArrayXd::Zero(kDraws);
   Secular secular(poles, weights);
   for (Index draw = 0; draw < kDraws; ++draw) {
-    for (Index g = 0; g < size; ++g) weights[g] = draw_chi_squared(groups[g].count, random);
+    for (Index g = 0; g < size; ++g) {
+      weights[g] = std::max(draw_chi_squared(groups[g].count, random), kLeastDraw);
+    }
     const double squared_length = weights.sum() + draw_chi_squared(unused, random);
     weights *= poles * (dimension / squared_length / spectrum.freedom);
     fitted[draw] = spectrum.freedom * weights.tail(size - kept).sum();

@@ -17,8 +17,9 @@ namespace eigenpca {
 
 // Weights are counts, or else shares that are worth (sum w)^2 / sum w^2 rows (Kish, 1965):
 // whichever gives more. Rounding must not make equal weights of 1 count for more than their sum.
-inline double effective_rows(double total_weight, double weight_norm) {
-  const double as_shares = std::pow(total_weight / weight_norm, 2);
+inline double effective_rows(Index n_rows, double total_weight, double weight_norm) {
+  const double as_shares =
+      std::min(std::pow(total_weight / weight_norm, 2), static_cast<double>(n_rows));
   return as_shares > total_weight * (1 + 1e-9) ? as_shares : total_weight;
 }
 

@@ -112,12 +112,20 @@ bool are_plain_floats(const Rows& rows) {
 }  // namespace
 
 Matrix probe_rows(const Rows& rows, const Centring& centring, const Matrix& probes, Team& team) {
-  if (std::max(centring.factor.maxCoeff(), rows.greatest_weight()) < kSafeFactor &&
-      std::min(centring.factor.minCoeff(), rows.least_weight()) > 1 / kSafeFactor) {
-    if (rows.is_sparse()) return probe_sparse(rows, centring, probes, team);
-    if (are_plain_floats(rows)) return probe_floats(rows, centring, probes, team);
+  const bool is_tame = std::max(centring.factor.maxCoeff(), rows.greatest_weight()) < kSafeFactor &&
+                       std::min(centring.factor.minCoeff(), rows.least_weight()) > 1 / kSafeFactor;
+  if (!is_tame || !(rows.is_sparse() || are_plain_floats(rows)))
+    return scatter_product(rows, centring, probes, team);
+  Matrix images(probes.rows(), probes.cols());
+  for (Index index = 0; index < ceil_div(probes.rows(), kProbes); ++index) {
+    const Span own = piece(index, kProbes, probes.rows());
+    Matrix pair = Matrix::Zero(kProbes, probes.cols());
+    pair.topRows(own.count) = probes.middleRows(own.first, own.count);
+    images.middleRows(own.first, own.count) =
+        (rows.is_sparse() ? probe_sparse : probe_floats)(rows, centring, pair, team)
+            .topRows(own.count);
   }
-  return scatter_product(rows, centring, probes, team);
+  return images;
 }
 
 }  // namespace eigenpca

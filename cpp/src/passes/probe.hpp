@@ -1,5 +1,5 @@
-// The check's pass: R A'A in float64 for two vectors R, at little more than the cost of reading the
-// rows. Rows of floats and sparse rows take loops that no solver uses.
+// The check's pass: R A'A in float64 for a few vectors R, two a pass, at little more than the cost
+// of reading the rows. Rows of floats and sparse rows take loops that no solver uses.
 #pragma once
 
 #include "input/centring.hpp"

@@ -12,8 +12,8 @@ namespace eigenpca {
 namespace {
 
 // A probe shows an error of e allowances as e times a standard normal number. Doubt begins at this
-// root mean square, which an error of 10 stays under once in 400 times.
-constexpr double kDoubt = 0.5;
+// root mean square, which an error of 10 stays under once in 2500 times.
+constexpr double kDoubt = 0.2;
 // Doubted pairs are measured this many at a time, which bounds the memory that it takes.
 constexpr Index kMeasuredAtOnce = 192;
 

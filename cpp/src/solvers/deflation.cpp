@@ -19,12 +19,6 @@ constexpr double kLeak = 0.1;
 // So it runs until residuals are this times s1 times its largest singular value.
 constexpr double kStageResidual = kLeak * kContractFloor * kStageDepth;
 
-Vector joined(const Vector& first, const Vector& second) {
-  Vector both(first.size() + second.size());
-  both << first, second;
-  return both;
-}
-
 // The next decade of the spectrum, or as much of it as the request still needs.
 lanczos::Target stage_target(const Request& request, const Scaling& scaling, const Pairs& found) {
   const auto first_value = [&](double largest) {

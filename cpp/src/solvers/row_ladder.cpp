@@ -17,6 +17,7 @@ using Reason = Failure::Reason;
 // many flops.
 constexpr double kNamedPatience = 10;
 constexpr double kNamedLeastBudget = 1e10;
+constexpr Index kMostProbedVectors = 2 * kProbes;
 
 bool runs_on_rows(Route route) {
   return route == Route::lanczos_on_rows || route == Route::deflation;
@@ -149,6 +150,7 @@ Outcome RowLadder::attempt(const Rung& rung) {
   if (rung.route == Route::svd) {
     formed_.reset();
     reduced_.reset();
+    formed_for_.reset();
     return svd(job_, measured(), team_);
   }
   if (rung.route == Route::lanczos_on_matrix) {
@@ -179,6 +181,11 @@ Verdict RowLadder::verify(const Spectrum& spectrum) {
     return vouches ? normal->times(probes) : probe_rows(job_.rows, scaling.centring, probes, team_);
   };
   const auto times = [&](const Matrix& vectors) {
+    // Beside float32's tolerance the cheap pass is exact, and for a few vectors it is the quicker.
+    if (job_.request.allows_float32() && vectors.rows() <= kMostProbedVectors) {
+      Matrix images = probe_rows(job_.rows, scaling.centring, vectors, team_);
+      if (images.allFinite()) return images;
+    }
     return scatter_product(job_.rows, scaling.centring, vectors, team_);
   };
   const bool is_complete = values.size() >= job_.greatest_rank();

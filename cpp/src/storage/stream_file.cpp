@@ -137,7 +137,7 @@ Stream decode_stream(std::string_view bytes) {
   } else {
     const double spacing = 2 * kRoundoff<double> * summary.weight;
     summary.weight_low = in.real(-spacing, spacing, "the total weight");
-    summary.weight_norm = in.real(summary.weight * 0x1p-31, kHuge, "the norm of the weights");
+    summary.weight_norm = in.real(0, summary.weight, "the norm of the weights");
     summary.epsilons = in.reals(cols, 0, 1, "epsilon");
   }
   summary.feature_names = in.names(cols);

@@ -67,7 +67,7 @@ StreamSummary joined(const StreamSummary& own, const StreamSummary& other, const
   add_compensated(next.weight, next.weight_low, other.weight);
   add_compensated(next.weight, next.weight_low,
                   std::exchange(next.weight_low, 0) + other.weight_low);
-  next.weight_norm = std::hypot(own.weight_norm, other.weight_norm);
+  next.weight_norm = std::min(std::hypot(own.weight_norm, other.weight_norm), next.weight);
   next.n_samples += other.n_samples;
   if (!std::isfinite(next.weight) || next.n_samples > kMostStreamRows) {
     throw std::invalid_argument("the number of rows, or the sum of their weights, is out of range");

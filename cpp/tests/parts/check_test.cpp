@@ -121,10 +121,33 @@ TEST(a_small_value_that_is_ten_allowances_off_is_caught) {
   }
 }
 
+// Chance decides whether two probes show an error, so this counts how often they do not.
+TEST(the_probes_rarely_miss_ten_allowances_and_never_fail_a_right_answer) {
+  const Table A = planted(100, 40, falling(8, 0.1));
+  const Matrix S = A.transpose() * A;
+  const SymmetricEigen eigen(S, 1);
+  const Pairs right{eigen.values().head(4), eigen.vectors(4)};
+  const Contract contract{1e-9};
+  Pairs turned = right, raised = right;
+  turn_one_vector(turned, contract);
+  raise_last_value(raised, contract);
+  const auto times = [&](const Matrix& vectors) -> Matrix { return vectors * S; };
+  Team team(1);
+  int missed = 0;
+  for (int seed = 0; seed < 10000; ++seed) {
+    const Evidence evidence{times, times, S.trace(), false, RandomStream(seed)};
+    CHECK(eigenpca::check(right, contract, evidence, team).breach.empty());
+    for (const Pairs* wrong : {&turned, &raised}) {
+      missed += eigenpca::check(*wrong, contract, evidence, team).breach.empty() ? 1 : 0;
+    }
+  }
+  CHECK_NEAR(missed, 8, 8);
+}
+
 // A solver whose sums give one column too much finds the exact answer for other rows.
 TEST(a_biased_sum_is_caught_and_mended) {
   const LowThresholds low;
-  Table cells = mostly_zeros(400, 40, 0.1);
+  Table cells = mostly_zeros(400, 40, 0.1).cwiseMin(1);
   cells.col(0) = table(400, 1, [](Index i, Index) { return 1.0 + i % 5; });
   const Compressed X(cells, Type::float32);
   Table biased = X.values();
@@ -145,11 +168,12 @@ TEST(a_check_that_fails_on_every_rung_raises) {
   Team team(1);
   const Rows rows(input, {}, team);
   const Job job = job_for(rows, 4);
+  const auto shrink = [](Pairs& pairs, const Contract&) { pairs.values /= 4; };
   for (const Solver solver : kSolvers) {
     const Case of(solver);
-    Spoiling<RowLadder> ladder(turn_one_vector, 100, job.request.contract, job, solver, team);
+    Spoiling<RowLadder> ladder(shrink, 100, job.request.contract, job, solver, team);
     CHECK_THROWS(std::runtime_error,
-                 "QR and SVD of the rows (float64) failed the check: component 2", climb(ladder));
+                 "QR and SVD of the rows (float64) failed the check: component 1", climb(ladder));
   }
 }
 

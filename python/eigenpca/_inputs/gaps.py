@@ -28,7 +28,9 @@ class Gapped:
         self._offsets: NDArray[Any] | None = None
         if isinstance(rows := self.table.rows, np.ndarray) and _is_wider_than_float64(rows):
             least = np.fmin.reduce(rows, axis=0).astype(np.longdouble)
-            self._offsets = np.where(np.isfinite(least) & (abs(least) > cells.EXACT_IN_FLOAT64), least, 0)
+            self._offsets = np.where(
+                np.isfinite(least) & (abs(least) > cells.EXACT_IN_FLOAT64), least, 0
+            )
             self.table = self.table._replace(rows=rows - self._offsets)
 
     def filled_from(self, filled: NDArray[Any]) -> Any:

@@ -15,15 +15,18 @@ if TYPE_CHECKING:
 
 
 class Table(NamedTuple):
-    """Rows in memory. What it holds for each column is in the order of the columns of `rows`."""
+    """Rows in memory, of which the core unpacks the first three fields.
+
+    What it holds for each column is in the order of the columns of `rows`.
+    """
 
     rows: NDArray[Any] | sparse.Compressed
     names: Sequence[str] = ()
+    dtypes: cells.ColumnTypes | None = None
+    """Each column's original type, always one of NumPy's own; None if all have that of `rows`."""
     labels: ColumnLabels | None = None
     frame: "Frame | None" = None
     is_row: bool = False
-    dtypes: cells.ColumnTypes | None = None
-    """Each column's original type, always one of NumPy's own; None if all have that of `rows`."""
 
     @property
     def n_rows(self) -> int:
@@ -62,4 +65,4 @@ def _from_frame(name: str, given: Any, expected: Sequence[str]) -> Table:
 
     frame = Frame(name, given, expected)
     rows, dtypes = frame.read()
-    return Table(rows, frame.names, frame.labels, frame, frame.is_row, dtypes)
+    return Table(rows, frame.names, dtypes, frame.labels, frame, frame.is_row)

@@ -29,7 +29,7 @@ def outliers(
 ) -> Axes:
     """Q against Hotelling's T2, with the limits that a share `alpha` of normal rows exceeds.
 
-    `form` is as for `Model.t2_limit` and `q_limit`: pass "training" for the rows that were fitted. The
+    `form` is as for the model's limits: pass "training" for the rows that were fitted. The
     `max_labels` rows furthest beyond a limit are named: by `labels`, else by pandas' index, else by
     their position. Beyond a limit that some row exceeds tenfold, the axis is logarithmic.
     """

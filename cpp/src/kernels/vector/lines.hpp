@@ -58,6 +58,9 @@ void transposed_times_vector(const MatrixVector<T>& job, T* totals) {
   for (; i < job.count; ++i) add_lines<T, 1>(job, i, totals);
 }
 
+// Entries lead to lines all over a matrix that outgrows the cache, so each is fetched this early.
+constexpr Index kEntriesAhead = 16;
+
 template <class T>
 constexpr int kSparseVectors = kSparseWidthMultiple / kLanes<T>;
 
@@ -118,12 +121,14 @@ void sparse_transposed_times(const SparseBlock<T>& block, const T* dense,
   const T* const values = block.values;
   T* const all_recent = sums.recent;
   std::uint8_t* const terms = sums.terms;
+  const Index last = block.starts[block.rows] - block.starts[0] - 1;
   for (Index row = 0; row < block.rows; ++row) {
     const Index end = block.starts[row + 1] - block.starts[0];
     Vector<T> line[vectors];
     EIGENPCA_UNROLL
     for (int v = 0; v < vectors; ++v) line[v] = S::load(dense + row * width + v * S::lanes);
     for (Index entry = block.starts[row] - block.starts[0]; entry < end; ++entry) {
+      __builtin_prefetch(all_recent + columns[smaller(entry + kEntriesAhead, last)] * width, 1);
       const Index column = columns[entry];
       T* const recent = all_recent + column * width;
       const Vector<T> x = S::broadcast(values[entry]);
