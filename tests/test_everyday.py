@@ -152,7 +152,7 @@ def test_minkas_rule_finds_the_rank_of_a_nearly_square_matrix(n):
     X = normal(n, 4) @ normal(4, 40, seed=1) + 0.1 * normal(n, 40, seed=2)
     assert PCA("mle").fit(X).n_components_ == 4
     padded = PCA("mle").fit(np.vstack([X, X]), sample_weight=np.repeat([1, 0], n))
-    assert padded.n_components_ == 4
+    assert padded.n_components_ == PCA("mle").fit(X[[0, 0, *range(n - 1)]]).n_components_ == 4
 
 
 @pytest.mark.parametrize("onto_new", [False, True])

@@ -168,3 +168,20 @@ def test_the_names_of_column_levels_come_back(columns):
         assert_frame_equal(model.recover(model.project(frame)), frame)
     filled = eigenpca.impute(frame.mask(np.eye(30, 4, dtype=bool)), 1)
     pd.testing.assert_index_equal(filled.columns, columns)
+
+
+def test_an_estimator_fitted_on_an_xarray_matches_a_frame_by_name():
+    pca = PCA(2).fit(ARRAY)
+    assert_allclose(pca.transform(FRAME[list("cbda")]), pca.transform(ARRAY))
+
+
+def test_numeric_coordinates_match_to_float32_precision_and_no_further():
+    def on(grid):
+        return xr.DataArray(X, {"lon": grid}, ("time", "lon"))
+
+    model = eigenpca.fit(on([0.1, 0.2, 0.3, 1]), 2)
+    for grid in (np.float32([0.1, 0.2, 0.3, 1]), np.array([1, 2, 3, 10]) * 0.1):
+        assert_array_equal(model.project(on(grid)[:, ::-1]), model.project(X))
+    times = 1.7e9 + np.arange(4)
+    with pytest.raises(ValueError, match="lacks the column"):
+        eigenpca.fit(on(times), 2).project(on(times + 1))

@@ -45,6 +45,40 @@ def test_q_limits_flag_about_alpha_of_the_rows_that_they_are_for(n, d, k, option
     assert np.mean(shares, axis=0) == pytest.approx([0.06] * 4, abs=0.035)
 
 
+@pytest.mark.parametrize(("n", "d"), [(15, 1500), (30, 6000)])
+def test_q_limit_allows_for_scales_that_were_estimated_from_few_rows(n, d):
+    shares = []
+    for seed in range(20):
+        rows = factors_and_noise(n + 100, d, seed)
+        shares.append(flagged(eigenpca.fit(rows[:n], 4, scale=True), rows[n:]))
+    assert np.mean(shares) == pytest.approx(0.06, abs=0.035)
+
+
+def test_a_repeated_row_does_not_make_a_wide_model_flag_every_new_one():
+    rows = np.random.default_rng(0).standard_normal((530, 100))
+    repeated = eigenpca.fit(rows[[0, *range(30)]])
+    weighted = eigenpca.fit(rows[:30], weights=[2] + [1] * 29)
+    assert repeated.q_limit() == pytest.approx(weighted.q_limit())
+    assert flagged(repeated, rows[30:]) < 0.15
+
+
+def test_rows_that_only_their_own_rounding_takes_off_the_model_are_not_flagged():
+    rng = np.random.default_rng(0)
+    rows = (rng.standard_normal((5000, 3)) @ rng.standard_normal((3, 100))).astype(np.float32)
+    assert flagged(eigenpca.fit(rows[:2500], 3), rows[2500:]) == 0
+    wide = rng.standard_normal((30, 100))
+    model = eigenpca.fit_covariance(np.cov(wide.T), 29, mean=wide.mean(axis=0), n_samples=30)
+    assert flagged(model, wide, form="training") == 0
+
+
+def test_limits_of_huge_weights_are_those_of_the_true_covariance():
+    heavy = eigenpca.fit(X, 3, weights=np.full(70, 1e200))
+    assert heavy.q_limit() == pytest.approx(
+        eigenpca.fit_covariance(np.cov(X.T, ddof=0), 3).q_limit()
+    )
+    assert heavy.t2_limit(form="training") == pytest.approx(scipy.stats.chi2.isf(0.05, 3))
+
+
 @pytest.mark.parametrize("n_samples", [None, 10**7])
 @pytest.mark.parametrize("alpha", [0.05, 0.001])
 def test_q_limit_follows_a_long_tail(alpha, n_samples):

@@ -298,6 +298,24 @@ def test_a_cap_on_memory_gives_memoryerror_or_the_answer(capped, where, threads)
 
 
 @linux_only
+@pytest.mark.parametrize(("limit", "used"), [("RLIMIT_DATA", "VmData"), ("RLIMIT_AS", "VmSize")])
+@pytest.mark.parametrize("megabytes", [120, 200, 450])
+def test_many_threads_factor_rows_under_a_cap_where_one_does(limit, used, megabytes):
+    run(
+        """
+    import resource
+    X = np.tile(X[:, :40], (20, 2))
+    cap = status(sys.argv[2]) + int(sys.argv[3]) * 2**20
+    resource.setrlimit(getattr(resource, sys.argv[1]), (cap, resource.RLIM_INFINITY))
+    assert eigenpca.fit(X, threads=16).null_components.sum() == 40
+    """,
+        limit,
+        used,
+        megabytes,
+    )
+
+
+@linux_only
 def test_memory_is_flat_over_ten_thousand_fits():
     run("""
     import pickle

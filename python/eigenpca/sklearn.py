@@ -9,11 +9,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _sklearn_rows
+from . import _core, _inputs, _sklearn_rows
 from ._accumulator import Accumulator
 from ._extras import extra
 from ._fit import fit
-from ._inputs import Table, arrays
+from ._inputs import Kind, Table, arrays, classify
+from ._inputs.labels import Expected
 from ._model import Model
 
 with extra("sklearn"):
@@ -112,7 +113,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
     def transform(self, X: Any) -> Any:
         """The scores of the rows of X, dense or sparse."""
         check_is_fitted(self)
-        X = _sklearn_rows.prepared(X, self._names)
+        X = self._prepared(X, self._names)
         if not self._mirrors_model():
             return super().transform(X)
         X = self._validated(X, reset=False)
@@ -138,7 +139,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
     def score_samples(self, X: Any) -> Any:
         """The log-likelihood of each row under the probabilistic model."""
         check_is_fitted(self)
-        return super().score_samples(_sklearn_rows.prepared(X, self._names))
+        return super().score_samples(self._prepared(X, self._names))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "components_")
@@ -160,13 +161,19 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         fitted = getattr(self, "_stream", None) or getattr(self, "model_", None)
         return (fitted and fitted.feature_names) or ()
 
+    def _prepared(self, X: Any, names: Expected) -> Any:
+        """scikit-learn checks a frame's columns only against those of a frame, not an xarray's."""
+        if classify(X) is Kind.FRAME and not hasattr(self, "feature_names_in_") and names():
+            return _inputs.table("X", X, names=names).rows
+        return _sklearn_rows.prepared(X, names)
+
     def _validated(self, X: Any, **checks: Any) -> Any:
         rows = validate_data(self, X, accept_sparse=_SPARSE, **checks, **_READING)
         return _sklearn_rows.with_all_digits(X, rows)
 
     def _to_fit(self, given: Any, names: Sequence[str], **checks: Any) -> tuple[Any, Table]:
         """The rows as scikit-learn reads them, and as the core does."""
-        X = _sklearn_rows.prepared(given, lambda: names)
+        X = self._prepared(given, lambda: names)
         rows = self._validated(X, **checks)
         names = getattr(self, "feature_names_in_", names or _sklearn_rows.xarray_names(given))
         return rows, _sklearn_rows.table(X, rows, list(names))

@@ -62,7 +62,7 @@ Model build_model(Solution solution, Origin origin, const Vector& mean, const Ve
   // The check has shown that a value passes these bounds by no more than its allowance.
   data.variance = spectrum.pairs.values.cwiseMax(0).cwiseMin(trace) * unit * unit;
   data.mean = mean;
-  data.scale = scaling.scale;
+  data.scale = scaling.divisors;
   data.feature_variance = scaling.squares * unit * unit;
   fix_signs(data.components);
   data.null = null_components(data, spectrum.pairs.values, epsilons, noise);

@@ -89,7 +89,7 @@ void covariance(const Input& X, const Output& C, const Options& options) {
   Scatter scatter = Scatter::about_mean(rows, options.center, precision, team);
   const Scaling scaling =
       scaling_for(scatter.moments, {options.center, options.scale, divisor, rows.epsilons(), {}});
-  const Vector further = (scatter.factors.array() * scaling.scale.array()).inverse();
+  const Vector further = (scatter.factors.array() * scaling.divisors.array()).inverse();
   scatter.rescale(further / std::sqrt(divisor));
   const double largest = scatter.lower.diagonal().maxCoeff();
   if (scaling.trace() > 0 && !std::isnormal(largest)) refuse_range();
@@ -129,10 +129,10 @@ Model fit_covariance(const Input& C, const CovarianceOptions& options) {
   const Request request = request_for(options, size, "C has", epsilon);
   const Vector mean = checked_vector(options.mean, size, 0, "mean");
   Scaling scaling{{}, 1, checked_vector(options.scale, size, 1, "scale"), {}, RandomStream()};
-  if (!(scaling.scale.array() >= std::numeric_limits<double>::min()).all()) {
+  if (!(scaling.divisors.array() >= std::numeric_limits<double>::min()).all()) {
     throw std::invalid_argument("scale must be positive; give 1 for a constant column");
   }
-  if (const double bytes = cost::dense_bytes(size, 0, 0) * 2 / 3; !fits_in_memory(bytes)) {
+  if (const double bytes = cost::direct_bytes(size) * 2 / 3; !fits_in_memory(bytes)) {
     refuse_size(bytes, "decomposing C", "fit(X, n_components) on the rows does without it");
   }
   const Rows rows(C, {}, team, {"C", &options.feature_names, "a covariance must be finite"});

@@ -7,7 +7,7 @@
 #include "api/build_model.hpp"
 #include "input/checks.hpp"
 #include "platform/lapack_gate.hpp"
-#include "solvers/row_ladder.hpp"
+#include "solvers/solve.hpp"
 
 namespace eigenpca {
 

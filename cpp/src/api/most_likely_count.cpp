@@ -18,6 +18,8 @@
 namespace eigenpca {
 namespace {
 
+// A rank of this fraction of the rows is taken to be limited by them, and not by a lack of noise.
+constexpr double kNearlyAllRows = 0.9;
 constexpr double kPi = 3.14159265358979323846;
 
 // Equal values count as a rounding error apart.
@@ -61,12 +63,13 @@ Index most_likely_count(const Model& model, Index n_rows) {
         "the most likely count needs a model that has every component, of a known number of rows "
         "and no more columns than that");
   }
-  // Centring makes the last component of a square matrix null however noisy its rows are. Any other
-  // null component means that there is no noise, and the evidence for the true rank is infinite.
-  const Index greatest_rank = std::min(all.cols(), n_rows - (all.origin.center ? 1 : 0));
+  // Null components mean that there is no noise, and the evidence for the true rank is infinite.
+  // But centring, and each repeated row, make one of a square matrix null however noisy its rows
+  // are.
   const Index rank = std::count(all.null.begin(), all.null.end(), false);
-  if (rank < greatest_rank || rank <= 1) return std::max<Index>(rank, 1);
-  return most_likely(all.ratio.head(greatest_rank), *all.origin.effective_rows);
+  const bool is_short_of_rows = rank >= kNearlyAllRows * (n_rows - (all.origin.center ? 1 : 0));
+  if (rank <= 1 || (rank < all.cols() && !is_short_of_rows)) return std::max<Index>(rank, 1);
+  return most_likely(all.ratio.head(rank), *all.origin.effective_rows);
 }
 
 }  // namespace eigenpca

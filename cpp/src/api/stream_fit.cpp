@@ -6,7 +6,8 @@
 
 #include "api/build_model.hpp"
 #include "input/checks.hpp"
-#include "solvers/row_ladder.hpp"
+#include "solvers/solve.hpp"
+#include "solvers/spectrum.hpp"
 #include "stream/batch_check.hpp"
 
 namespace eigenpca {

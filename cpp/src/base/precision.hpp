@@ -10,7 +10,8 @@ namespace eigenpca {
 template <class T>
 constexpr double kRoundoff = std::numeric_limits<T>::epsilon() / 2;
 
-// All that the ladder and the cost model know of an arithmetic. Only the passes look at `kind`.
+// The ladder climbs from one to the next by `finer`. The cost model picks the first, and the passes
+// pick their kernels by `kind`.
 struct Precision {
   enum class Kind : std::uint8_t { integer, float32, float64 };
 
@@ -34,7 +35,14 @@ inline constexpr Precision kInteger{Precision::Kind::integer, "integer", 0, 0.15
 // Calls action(T{}) with the floating-point type that carries a precision's products.
 template <class Action>
 auto with_real(const Precision& precision, const Action& action) {
-  return precision == kFloat32 ? action(float{}) : action(double{});
+  switch (precision.kind) {
+    case Precision::Kind::float32:
+      return action(float{});
+    case Precision::Kind::integer:
+    case Precision::Kind::float64:
+      break;
+  }
+  return action(double{});
 }
 
 }  // namespace eigenpca

@@ -45,7 +45,7 @@ struct Tuning {
   double cached_bytes = 16e6;
   // Up to this min(n, d), the values that are not kept are found as well.
   Index whole_spectrum_size = 512;
-  // Lanczos may have to give up, so it is tried only if it promises this fraction of the dense
+  // Lanczos may have to give up, so it is tried only if it promises this fraction of the direct
   // route's cost: for a given number of components, and for a share of the variance.
   double lanczos_fraction = 0.8;
   double lanczos_fraction_for_share = 0.25;

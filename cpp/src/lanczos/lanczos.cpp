@@ -32,7 +32,7 @@ struct Test {
 
 Test test_of(const Recurrence& recurrence, const SymmetricEigen& projected, const Operator& matrix,
              const Target& target, Index step) {
-  const Index count = target.count(projected.values());
+  const Index count = target.how_many(projected.values());
   if (count == 0) return {step, 0, {}, {}, {}};
   const Vector values = projected.values().head(count);
   Matrix vectors = projected.vectors(count);
@@ -67,7 +67,7 @@ Result run(const Operator& matrix, const Target& target, Index block, Team& team
   const Index unlocked = cost.size - (target.locked != nullptr ? target.locked->rows() : 0);
   Recurrence recurrence(cost.size, block, target.locked, target.start, team);
   Test test;
-  Index planned_count = target.expected_count;
+  Index planned_count = target.first_count;
   Index capacity = 0;
   Index next_test = steps_to_first_test(cost, planned_count);
   double spent = 0;
@@ -115,7 +115,7 @@ Result run(const Operator& matrix, const Target& target, Index block, Team& team
     if (!make_space()) return ended(Ending::too_large, test, bytes_for(cost, planned_count));
     if (is_full()) {
       // The pairs wanted, and a third of the others.
-      const Index wanted = std::max(test.count, target.expected_count);
+      const Index wanted = std::max(test.count, target.first_count);
       const Index keep =
           std::min(wanted + (size - wanted) / 3, capacity - recurrence.next_block_size());
       recurrence.restart({values.head(keep), projected.vectors(keep)});

@@ -13,12 +13,12 @@ namespace eigenpca::lanczos {
 
 struct Target {
   // How many of these Ritz values are wanted; 0 if they are too few to tell.
-  std::function<Index(const Vector& values)> count;
+  std::function<Index(const Vector& values)> how_many;
   Tolerance tolerance;
   // Lanczos finds no eigenvector that is orthogonal to its start, and its own answers tell nothing
   // of those. So the start must differ from that of any run that the operator was deflated by.
   RandomStream start;
-  Index expected_count = 1;
+  Index first_count = 1;  // how many pairs to plan for, until how_many can tell
   double wanted_sum = 0;  // of the values, if that decides the count
   // The run gives up once finishing would cost more than this.
   double budget = std::numeric_limits<double>::infinity();

@@ -8,8 +8,8 @@ namespace eigenpca {
 
 constexpr Index kProbes = 2;
 
-// Its long running sums make it a little less exact than scatter_product, and a row of no weight
-// whose cells are near overflow can make it NaN. It serves to raise a doubt, not to settle one.
+// Its running sums are as long as the rows are many, and so off by up to n / 3 roundoffs. A row of
+// no weight whose cells are near overflow can make it NaN.
 Matrix probe_rows(const Rows& rows, const Centring& centring, const Matrix& probes, Team& team);
 
 }  // namespace eigenpca

@@ -35,9 +35,6 @@ int blas_threads() {
 void set_blas_threads(int /*count*/) {}
 #endif
 
-// OpenBLAS maps a buffer and a stack for each thread that works in it, and exits if it cannot.
-constexpr std::size_t kBytesPerLapackThread = std::size_t{48} << 20;
-
 struct Gate {
   std::mutex mutex;
   std::condition_variable emptied;
@@ -129,18 +126,21 @@ LapackTurn::LapackTurn(int threads) {
       return gate->is_open() && (gate->holders == 0 || (gate->count == 1 && gate->waiting == 0));
     });
   }
-  const int resting = gate->resting_count();
   const auto bytes = [&] {
-    return (gate->holders + std::max(count, gate->has_forked ? resting : 0)) *
-           kBytesPerLapackThread;
+    const int restarted = gate->has_forked ? gate->resting_count() : 0;
+    return (gate->holders + std::max(count, restarted)) * kBytesPerLapackThread;
   };
   while (!can_map(bytes())) {
-    if (count == 1) {
+    if (gate->holders > 0) {
+      gate->wait_until_empty(lock, true);  // their buffer is then free for this call
+    } else if (count > 1) {
+      count /= 2;
+    } else {
       gate->emptied.notify_all();
       refuse_size(static_cast<double>(bytes()), "LAPACK's workspace", "raise the limit on memory");
     }
-    count /= 2;
   }
+  const int resting = gate->resting_count();
   if (gate->holders++ > 0) return;
   gate->count = count;
   gate->count_before = resting;

@@ -18,9 +18,10 @@ namespace {
 
 // Small work is spared the system calls.
 constexpr double kSurelyAvailable = 1e7;
-// A thread's stack and its first buffers; and in address space, glibc's arena for it besides.
-constexpr double kThreadDataBytes = 24e6;
-constexpr double kThreadAddressBytes = 96e6;
+// A thread's stack, its first buffers and one of OpenBLAS's; in address space, glibc's arena
+// besides.
+constexpr double kThreadDataBytes = 24e6 + kBytesPerLapackThread;
+constexpr double kThreadAddressBytes = kThreadDataBytes + 72e6;
 
 double limit_on(int resource) {
   rlimit limit{};
@@ -87,6 +88,9 @@ bool can_map(std::size_t bytes) {
 int affordable_threads(int wanted, double work_bytes) {
   if (wanted == 1 || !has_mapping_limit()) return wanted;
   const Usage used = usage();
+  // OpenBLAS keeps a buffer that it has mapped, and the gate asks for space for another all the
+  // same.
+  work_bytes += 2 * kBytesPerLapackThread;
   const double further =
       std::min((limit_on(RLIMIT_AS) - used.address_space - work_bytes) / kThreadAddressBytes,
                (limit_on(RLIMIT_DATA) - used.data - work_bytes) / kThreadDataBytes);

@@ -9,6 +9,9 @@
 
 namespace eigenpca {
 
+// OpenBLAS maps a buffer and a stack for each thread that works in it, and exits if it cannot.
+constexpr std::size_t kBytesPerLapackThread = std::size_t{48} << 20;
+
 // The least that is left under each limit: the machine's memory, a container's, `ulimit -v` and
 // `ulimit -d`.
 double available_bytes();

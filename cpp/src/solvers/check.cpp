@@ -11,7 +11,8 @@
 namespace eigenpca {
 namespace {
 
-// A probe shows an error of e allowances as e times a standard normal number. Doubt begins at this
+// Errors are counted in "allowances", multiples of what the contract allows. A probe shows one of e
+// as e times a standard normal number. Doubt begins at this
 // root mean square, which an error of 10 stays under once in 2500 times.
 constexpr double kDoubt = 0.2;
 // Doubted pairs are measured this many at a time, which bounds the memory that it takes.
@@ -109,19 +110,19 @@ Verdict measure(const Pairs& pairs, const Indices& all, const Contract& contract
   const double largest = pairs.values[0];
   for (Index group = 0; group < groups_in(all); ++group) {
     const Indices own = group_of(all, group);
-    const Matrix images = evidence.times(rows_at(pairs.vectors, own));
+    const Matrix images = evidence.settle(rows_at(pairs.vectors, own));
     for (Index r = 0; r < images.rows(); ++r) {
       const Index i = own[r];
       const auto v = pairs.vectors.row(i);
       const double value = pairs.values[i];
       const double residual = (images.row(r) - value * v).norm() / residuals_allowed[i];
       if (!(residual <= 1)) return {breach_of(i, "is off in its residual", residual)};
-      verdict.measured = std::max(verdict.measured, residual);
-      if (evidence.residual_floor > 0) continue;
+      verdict.worst_error = std::max(verdict.worst_error, residual);
+      if (!evidence.is_from_rows) continue;
       const double length = std::sqrt(std::max(images.row(r).dot(v), 0.0));
       const double error = std::abs(length - std::sqrt(value)) / contract.allowance(value, largest);
       if (!(error <= 1)) return {breach_of(i, "is off in its singular value", error)};
-      verdict.measured = std::max(verdict.measured, error);
+      verdict.worst_error = std::max(verdict.worst_error, error);
     }
   }
   return verdict;
@@ -132,7 +133,7 @@ Verdict measure(const Pairs& pairs, const Indices& all, const Contract& contract
 // For a probe r and y = A'A r,   v_i'y - s_i^2 v_i'r = r'(A'A v_i - s_i^2 v_i):   pair i's residual
 // along r. A random r = z shows its length. That alone would let a small s_i be off by s1 / s_i
 // allowances, so each probe also holds the components themselves, magnified as they shrink:
-//   r = z + sum_j c_j v_j,    c_j = g_j s1 rtol / 2 allowance_j,    g random.
+//   r = z + sum_j c_j v_j,    c_j = g_j s1 rtol / (2 allowance_j),    g random.
 // An error of e allowances in s_i then adds g_i e s1 allowance_i, as a residual of e allowances
 // would.
 Verdict check(const Pairs& pairs, const Contract& contract, const Evidence& evidence, Team& team) {
@@ -146,27 +147,23 @@ Verdict check(const Pairs& pairs, const Contract& contract, const Evidence& evid
   RandomStream random = evidence.random;
   random.stir(largest);
   Vector residuals_allowed(count);
-  Matrix coefficients = random_matrix(2 * kProbes, count, random);  // G, then C
+  const Matrix g = random_matrix(kProbes, count, random);
+  Matrix c = random_matrix(kProbes, count, random);
   for (Index i = 0; i < count && largest > 0; ++i) {
-    const double residual = contract.residual_allowance(pairs.values[i], largest);
-    residuals_allowed[i] = std::max(residual, evidence.residual_floor * largest);
-    coefficients.col(i).tail(kProbes) *= largest * contract.rtol / (2 * residuals_allowed[i]);
+    residuals_allowed[i] =
+        contract.residual_allowance(evidence.is_from_rows ? pairs.values[i] : largest, largest);
+    c.col(i) *= largest * contract.rtol / (2 * residuals_allowed[i]);
   }
-  Matrix vectors = from_components(coefficients, components);  // G V, then C V
-  vectors.conservativeResize(3 * kProbes, Eigen::NoChange);
-  auto images = vectors.middleRows(kProbes, kProbes);
-  vectors.bottomRows(kProbes) = random_matrix(kProbes, components.cols(), random);  // Z
-  if (largest > 0) images = evidence.probe(images + vectors.bottomRows(kProbes));
-  const Matrix products = onto_components(vectors, components);
-
-  const Matrix off_identity = products.topRows(kProbes) - coefficients.topRows(kProbes);
+  const Matrix off_identity = onto_components(from_components(g, components), components) - g;
   if (std::string breach = check_orthonormality(components, off_identity, contract.rtol, team);
       !breach.empty() || largest == 0) {
     return {breach};
   }
-  const Matrix along = products.bottomRows(kProbes) + coefficients.bottomRows(kProbes);  // v_i'r
-  const Matrix residuals =
-      products.middleRows(kProbes, kProbes) - along * pairs.values.asDiagonal();
+
+  const Matrix z = random_matrix(kProbes, components.cols(), random);
+  const Matrix y = evidence.screen(z + from_components(c, components));
+  const Matrix along = onto_components(z, components) + c;  // v_i'r
+  const Matrix residuals = onto_components(y, components) - along * pairs.values.asDiagonal();
   return measure(pairs, doubted(residuals, residuals_allowed), contract, residuals_allowed,
                  evidence);
 }

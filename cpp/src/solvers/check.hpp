@@ -1,8 +1,9 @@
-// The test that every spectrum passes before it becomes a model. It is given the answer and a way
-// to multiply by A'A, and nothing that a solver worked out on the way. docs/numerics.md derives it.
+// The test that every spectrum passes before it becomes a model; docs/numerics.md derives it.
 //
-// It screens all pairs at once with two random probes, at the cost of one cheap pass. A pair that
-// they cast doubt on is then measured exactly, so chance never fails a right answer.
+// It is given the pairs and a way to multiply by A'A, and nothing of how the pairs were found. It
+// screens them all at once with two random probes. A pair that those cast doubt on is then measured
+// directly, so chance never fails a right answer. It takes A's centring and scaling as given, and
+// cannot tell whether true pairs are the largest ones.
 #pragma once
 
 #include <functional>
@@ -16,20 +17,22 @@ namespace eigenpca {
 
 // What a spectrum is held against.
 struct Evidence {
-  std::function<Matrix(const Matrix&)> probe;  // R -> R A'A, for kProbes vectors, cheaply
-  std::function<Matrix(const Matrix&)> times;  // the same for any vectors, to float64's rounding
+  // Both are R -> R A'A. The first is cheap, and may err enough to raise a false doubt. The
+  // second's error is far within the contract.
+  std::function<Matrix(const Matrix&)> screen;
+  std::function<Matrix(const Matrix&)> settle;
   double trace = 0;
   bool is_complete = false;  // whether the pairs are all that A has
   RandomStream random;
-  // For a matrix that was given rather than made from rows, as fractions of its largest value: the
-  // residual that any pair may have, and how far the values may add up past the trace.
-  double residual_floor = 0;
-  double trace_slack = 0;
+  // If not, A'A was given, and holds no singular value more finely than its own norm allows. Each
+  // residual may then be rtol times the largest value, and singular values are not tested apart.
+  bool is_from_rows = true;
+  double trace_slack = 0;  // how far the values may add up past the trace, over the largest
 };
 
 struct Verdict {
-  std::string breach;   // empty if the spectrum passed
-  double measured = 0;  // the worst error that was measured exactly, over what the contract allows
+  std::string breach;      // empty if the spectrum passed
+  double worst_error = 0;  // among the pairs that were doubted, over what the contract allows
 };
 
 Verdict check(const Pairs& pairs, const Contract& contract, const Evidence& evidence, Team& team);

@@ -5,7 +5,7 @@
 
 #include "lanczos/schedule.hpp"
 #include "passes/scatter.hpp"
-#include "solvers/routes.hpp"
+#include "solvers/normal_matrix.hpp"
 
 namespace eigenpca::cost {
 namespace {
@@ -65,15 +65,15 @@ lanczos::OperatorCost on_rows(const Job& job, const Precision& precision, Index 
   return {job.short_side(), block, products + read_cost(rows) / block};
 }
 
-lanczos::OperatorCost on_matrix(Index size, const Precision& copy, Index count) {
-  const double cells = copy.cost * size * size;  // in float64's bytes and time
+lanczos::OperatorCost on_matrix(Index size, const Precision& precision, Index count) {
+  const double cells = precision.cost * size * size;  // in float64's bytes and time
   const bool cached = 8 * cells <= tuning.cached_bytes;
   const Index block = block_for(cached ? 8 : 16, count);
   return {size, block,
           cells * (2 * lanczos::kThinProductCost + (cached ? 0 : 2 * kReadCell / block))};
 }
 
-double normal_matrix(const Job& job, const Precision& precision) {
+double forming_and_decomposing(const Job& job, const Precision& precision) {
   const Rows& rows = job.rows;
   const Index size = job.short_side();
   const Index count = expected_count(job.request);
@@ -104,17 +104,17 @@ Precision first_precision(const Job& job, bool transposed) {
 
 // The last value wanted is guessed from the 1/i law.
 Precision copy_precision(const Matrix& lower, double error, const Request& request) {
-  const Precision copy = cheapest_copy(lower.rows(), request);
+  const Precision cheapest = cheapest_copy(lower.rows(), request);
   const double value = lower.trace() / (expected_count(request) * std::log(1.0 + request.limit));
-  const double expected = error + kCopyProductError * rounding_of_copy(lower, copy);
-  return expected < request.contract.tolerance(value, value) / 2 ? copy : kFloat64;
+  const double expected = error + kCopyProductError * rounding_of_copy(lower, cheapest);
+  return expected < request.contract.tolerance(value, value) / 2 ? cheapest : kFloat64;
 }
 
 bool prefers_lanczos_on_rows(const Job& job, const Precision& precision) {
   if (job.request.needs_whole_spectrum()) return false;
   const Index count = first_count(job.request);
   return lanczos::run_cost(on_rows(job, precision, count), count) + read_cost(job.rows) <
-         lanczos_fraction(job.request) * normal_matrix(job, precision);
+         lanczos_fraction(job.request) * forming_and_decomposing(job, precision);
 }
 
 // trace^2 / |S|_F^2 is about how many values are as large as the first. The spectrum is flat where
@@ -131,20 +131,22 @@ bool prefers_lanczos_on_matrix(const Matrix& lower, const Request& request) {
          lanczos_fraction(request) * eigenpairs_cost(size, expected_count(request));
 }
 
-bool prefers_refinement(Index accurate, Index size) {
-  return size - accurate <= tuning.refined_fraction * size;
+bool prefers_refinement(Index n_trusted, Index n_pairs) {
+  return n_pairs - n_trusted <= tuning.refined_fraction * n_pairs;
 }
 
 bool prefers_deflation(const Job& job) {
   const Index count = first_count(job.request);
   const Index size = job.short_side();
-  const double dense =
+  const double direct =
       6.0 * job.rows.n_rows() * job.rows.cols() * size + 8 * eigenpairs_cost(size, size);
-  return tuning.deflation_runs * lanczos::run_cost(on_rows(job, kFloat64, count), count) < dense;
+  return tuning.deflation_runs * lanczos::run_cost(on_rows(job, kFloat64, count), count) < direct;
 }
 
-double dense_bytes(Index size, Index count, Index cols) {
-  return 8 * (6.0 * size * size + 2.0 * count * cols);
+double direct_bytes(Index size) { return 8 * 6.0 * size * size; }
+
+double direct_bytes(const Job& job) {
+  return direct_bytes(job.short_side()) + 8 * 2.0 * first_count(job.request) * job.rows.cols();
 }
 
 // Besides the basis: the model twice over, and a sparse pass's totals.

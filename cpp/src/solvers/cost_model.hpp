@@ -17,10 +17,10 @@ Index first_count(const Request& request);
 
 // Lanczos's products, for `count` pairs.
 lanczos::OperatorCost on_rows(const Job& job, const Precision& precision, Index count);
-lanczos::OperatorCost on_matrix(Index size, const Precision& copy, Index count);
+lanczos::OperatorCost on_matrix(Index size, const Precision& precision, Index count);
 
 // Forming the smaller of A'A and AA', and decomposing it in the cheaper way.
-double normal_matrix(const Job& job, const Precision& precision);
+double forming_and_decomposing(const Job& job, const Precision& precision);
 
 // The precision to form M'M in first; and the best that there is, for after a coarse one.
 Precision first_precision(const Job& job, bool transposed);
@@ -32,15 +32,16 @@ Precision copy_precision(const Matrix& lower, double error, const Request& reque
 
 bool prefers_lanczos_on_rows(const Job& job, const Precision& precision);
 bool prefers_lanczos_on_matrix(const Matrix& lower, const Request& request);
-// After coarse products left only `accurate` of `size` pairs good: whether to mend the others
-// rather than start again in a finer precision.
-bool prefers_refinement(Index accurate, Index size);
-// For values too small for plain Lanczos: whether to go on a decade at a time rather than densely.
+// After coarse products left only `n_trusted` of `n_pairs` pairs trusted: whether to mend the
+// others rather than start again in a finer precision.
+bool prefers_refinement(Index n_trusted, Index n_pairs);
+// For values too small for plain Lanczos: whether to go on a decade at a time rather than directly.
 bool prefers_deflation(const Job& job);
 
-// Bytes beyond the input: for the routes that form a size x size matrix, and for Lanczos on the
-// rows.
-double dense_bytes(Index size, Index count, Index cols);
+// Bytes beyond the input: for matrices of size x size, for a job's direct routes, and for its
+// Lanczos.
+double direct_bytes(Index size);
+double direct_bytes(const Job& job);
 double lanczos_bytes(const Job& job);
 
 }  // namespace eigenpca::cost

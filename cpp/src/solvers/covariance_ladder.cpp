@@ -1,7 +1,7 @@
 #include "solvers/covariance_ladder.hpp"
 
 #include "solvers/cost_model.hpp"
-#include "solvers/routes.hpp"
+#include "solvers/lanczos_adapter.hpp"
 
 namespace eigenpca {
 namespace {
@@ -30,14 +30,14 @@ Outcome CovarianceLadder::by_lanczos() const {
   const double budget = eigenpairs_cost(lower_.rows(), cost::expected_count(request_));
   const lanczos::Target target = target_for(request_, *scaling_, budget);
   lanczos::Result result = lanczos::largest_pairs(
-      operator_of(lower_, 0, kFloat64, target.expected_count, team_), target, team_);
+      operator_of(lower_, 0, kFloat64, target.first_count, team_), target, team_);
   if (result.ending == lanczos::Ending::converged) {
     // Lanczos has not seen the smallest value. It is above -m if C + m I has a Cholesky factor.
     Matrix shifted = lower_;
     shifted.diagonal().array() += sloppiness_ * result.pairs.values[0];
-    if (!cholesky(shifted, team_.size())) return Failure{Failure::Reason::too_inexact};
+    if (!cholesky(shifted, team_.size())) return Failure{Failure::Reason::indefinite};
   }
-  return outcome_of(std::move(result), request_, scaling_);
+  return outcome_of(std::move(result), lower_.rows(), request_, scaling_);
 }
 
 Outcome CovarianceLadder::by_eigensolver(bool all_vectors) const {
@@ -57,11 +57,12 @@ Outcome CovarianceLadder::by_eigensolver(bool all_vectors) const {
 Verdict CovarianceLadder::verify(const Spectrum& spectrum) {
   const Index size = lower_.rows();
   const auto times = [&](const Matrix& vectors) { return times_symmetric(vectors, lower_); };
+  Evidence evidence{times, times, scaling_->trace(), spectrum.pairs.values.size() == size,
+                    scaling_->random};
+  evidence.is_from_rows = false;
   // Negative values that are not kept leave the others adding up to more than the trace.
-  return check(spectrum.pairs, request_.contract,
-               {times, times, scaling_->trace(), spectrum.pairs.values.size() == size,
-                scaling_->random, request_.contract.rtol, sloppiness_ * size},
-               team_);
+  evidence.trace_slack = sloppiness_ * size;
+  return check(spectrum.pairs, request_.contract, evidence, team_);
 }
 
 }  // namespace eigenpca

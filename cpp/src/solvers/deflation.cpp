@@ -1,4 +1,4 @@
-// Lanczos on the rows for values of any size, where no dense route is affordable.
+// Lanczos on the rows for values of any size, where the direct routes cost more or do not fit.
 //
 // For a unit vector q, the product M'(M q) is off by a roundoff of s1 |M q|. Plain Lanczos has
 // vectors with |M q| near s1, so it cannot see values under a roundoff of s1^2. But once the large
@@ -7,7 +7,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "solvers/lanczos_adapter.hpp"
 #include "solvers/routes.hpp"
+#include "solvers/spectrum.hpp"
 
 namespace eigenpca {
 namespace {
@@ -25,10 +27,10 @@ lanczos::Target stage_target(const Request& request, const Scaling& scaling, con
     return std::max(found.values.size() > 0 ? found.values[0] : largest, 0.0);
   };
   lanczos::Target target = target_for(request, scaling, HUGE_VAL);
-  target.expected_count = std::max<Index>(1, target.expected_count - found.values.size());
+  target.first_count = std::max<Index>(1, target.first_count - found.values.size());
   target.locked = &found.vectors;
   target.start.stir(static_cast<double>(found.values.size()));
-  target.count = [&, first_value, trace = scaling.trace()](const Vector& values) {
+  target.how_many = [&, first_value, trace = scaling.trace()](const Vector& values) {
     const Index whole = request.count_among(joined(found.values, values), trace);
     const Index wanted = whole > 0 ? whole - found.values.size() : 0;
     const bool all_null = values[0] <= std::pow(kContractFloor / 2, 2) * first_value(values[0]);
@@ -46,18 +48,18 @@ lanczos::Target stage_target(const Request& request, const Scaling& scaling, con
 
 }  // namespace
 
-Outcome deflation(const Job& job, const ScaledMatrix& matrix, Team& team) {
+Outcome deflation(const Job& job, const ScaledMatrix& a, Team& team) {
   const Request& request = job.request;
   lanczos::Result all{
       lanczos::Ending::converged, 0, {Vector(), Matrix(0, job.short_side())}, {}, 0};
   Pairs& found = all.pairs;
-  while (request.count_among(found.values, matrix.trace()) == 0) {
-    const lanczos::Target target = stage_target(request, matrix.scaling(), found);
+  while (request.count_among(found.values, a.trace()) == 0) {
+    const lanczos::Target target = stage_target(request, a.scaling(), found);
     lanczos::Result stage = lanczos::largest_pairs(
-        operator_of(job, matrix, kFloat64, target.expected_count, team), target, team);
+        operator_of(job, a, kFloat64, target.first_count, team), target, team);
     if (stage.ending != lanczos::Ending::converged) {
       stage.converged += found.values.size();
-      return outcome_of(std::move(stage), request, nullptr);
+      return outcome_of(std::move(stage), job.short_side(), request, nullptr);
     }
     found.values = joined(found.values, stage.pairs.values);
     all.errors = joined(all.errors, stage.errors);
@@ -65,7 +67,7 @@ Outcome deflation(const Job& job, const ScaledMatrix& matrix, Team& team) {
     found.vectors.bottomRows(stage.converged) = stage.pairs.vectors;
   }
   Spectrum spectrum =
-      std::get<Spectrum>(outcome_of(std::move(all), request, matrix.shared_scaling()));
+      std::get<Spectrum>(outcome_of(std::move(all), job.short_side(), request, a.shared_scaling()));
   Pairs& pairs = spectrum.pairs;
   sort_pairs(pairs);
   const double last = pairs.values[pairs.values.size() - 1];
@@ -75,7 +77,7 @@ Outcome deflation(const Job& job, const ScaledMatrix& matrix, Team& team) {
                                least_error_estimate(pairs.values, request.contract);
   }
   if (spectrum.error_estimate > 1) return Failure{Failure::Reason::too_inexact};
-  if (job.is_wide()) pairs.vectors = matrix.components_from_left(pairs.vectors, 0, team);
+  if (job.is_wide()) pairs.vectors = components_from_left(a, pairs.vectors, 0, team);
   return spectrum;
 }
 

@@ -15,15 +15,15 @@ Attempt attempt_of(const Rung& rung, std::string outcome) {
     return Attempt{solver, rung.precision.name, std::move(method), std::move(outcome)};
   };
   const std::string matrix = rung.transposed ? "the Gram matrix" : "the covariance";
-  const Solver dense = rung.transposed ? Solver::gram : Solver::covariance;
+  const Solver direct = rung.transposed ? Solver::gram : Solver::covariance;
   switch (rung.route) {  // clang-format off
     case Route::lanczos_on_rows: return as(Solver::krylov, "Lanczos on the rows");
-    case Route::lanczos_on_matrix: return as(Solver::krylov, "Lanczos on " + matrix + " in " + rung.copy.name);
-    case Route::eigensolver: return as(dense, "eigenvectors of " + matrix);
+    case Route::lanczos_on_matrix: return as(Solver::krylov, "Lanczos on " + matrix + " in " + rung.copy_precision.name);
+    case Route::eigensolver: return as(direct, "eigenvectors of " + matrix);
     case Route::refinement: return as(Solver::svd, "refinement of the small pairs");
     case Route::deflation: return as(Solver::krylov, "Lanczos with deflation");
     case Route::svd: return as(Solver::svd, "QR and SVD of the rows");
-    case Route::all_eigenvectors: return as(dense, "all eigenvectors of " + matrix);
+    case Route::all_eigenvectors: return as(direct, "all eigenvectors of " + matrix);
   }  // clang-format on
   return {};
 }
@@ -31,11 +31,12 @@ Attempt attempt_of(const Rung& rung, std::string outcome) {
 std::string described(const Failure& failure) {
   switch (failure.reason) {  // clang-format off
     case Reason::too_slow: return "converged too slowly";
-    case Reason::too_inexact: return "too inexact from component " + std::to_string(failure.accurate + 1) + " on";
+    case Reason::too_inexact: return "too inexact from component " + std::to_string(failure.n_trusted + 1) + " on";
     case Reason::undecided: return "too inexact to count the components";
     case Reason::overflow: return "overflowed";
     case Reason::too_large: return "too large for memory";
     case Reason::too_costly: return "too costly on the long side";
+    case Reason::indefinite: return "could not show that the matrix is semi-definite";
     case Reason::failed_check: return "failed the check: " + failure.detail;
   }  // clang-format on
   return {};
@@ -47,8 +48,8 @@ std::string described(const Failure& failure) {
                 "ask for fewer with n_components, or for less of the variance");
   }
   std::string message = "no route could keep the accuracy contract";
-  if (failure.accurate > 0) {
-    message += ", though n_components=" + std::to_string(failure.accurate) + " could be given";
+  if (failure.n_trusted > 0) {
+    message += ", though n_components=" + std::to_string(failure.n_trusted) + " could be given";
   }
   for (const Attempt& attempt : attempts) {
     message += "; " + attempt.method + " (" + attempt.precision + ") " + attempt.outcome;
@@ -66,12 +67,12 @@ Solution climb(Ladder& ladder) {
       Verdict verdict = ladder.verify(*spectrum);
       if (verdict.breach.empty()) {
         const Solver solver = attempts.emplace_back(attempt_of(rung, "accepted")).solver;
-        const double estimate = std::max(spectrum->error_estimate, verdict.measured);
+        const double estimate = std::max(spectrum->error_estimate, verdict.worst_error);
         return {std::move(*spectrum),
                 {solver, rung.precision.name, kernels::active_set().name, 0, estimate,
                  std::move(attempts)}};
       }
-      outcome = Failure{Reason::failed_check, 0, 0, std::move(verdict.breach)};
+      outcome = Failure{Reason::failed_check, 0, 0, 0, std::move(verdict.breach)};
     }
     const Failure& failure = std::get<Failure>(outcome);
     attempts.push_back(attempt_of(rung, described(failure)));

@@ -1,6 +1,6 @@
 // The ladder: routes to a spectrum from the cheapest to the surest, and the one loop that climbs
-// it. A rung is one route in one precision. row_ladder.cpp and covariance_ladder.cpp hold the
-// rungs.
+// it. job.hpp has this folder's terms. row_ladder.hpp has the rungs for rows, and
+// covariance_ladder.hpp those for a matrix that the user formed.
 #pragma once
 
 #include <cstdint>
@@ -22,17 +22,19 @@ enum class Route : std::uint8_t {
   all_eigenvectors,   // for a given matrix: the eigensolver without its short cut for few vectors
 };
 
+// A route, with the side that it works on and the arithmetic that it works in.
 struct Rung {
   Route route;
-  bool transposed = false;         // M = A', so that M'M is the Gram matrix
-  Precision precision = kFloat64;  // of the products of the rows
-  Precision copy = kFloat64;       // of the copy of M'M that lanczos_on_matrix multiplies by
+  bool transposed = false;              // M = A', so that M'M is the Gram matrix
+  Precision precision = kFloat64;       // of the products of the rows
+  Precision copy_precision = kFloat64;  // of the copy of M'M that lanczos_on_matrix multiplies by
 };
 
 class Ladder {
  public:
   virtual ~Ladder() = default;
 
+  // Choosing a rung may do work that the rung then finds done.
   virtual Rung first() = 0;
   virtual Outcome attempt(const Rung& rung) = 0;
   virtual Verdict verify(const Spectrum& spectrum) = 0;

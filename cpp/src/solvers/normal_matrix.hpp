@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "solvers/job.hpp"
-#include "solvers/outcome.hpp"
 #include "solvers/varying_columns.hpp"
 
 namespace eigenpca {
@@ -14,21 +13,23 @@ struct NormalMatrix {
   static std::optional<NormalMatrix> covariance(const Job& job, const Precision& precision,
                                                 Team& team);
   // AA', for which the moments must be known beforehand.
-  static std::optional<NormalMatrix> gram(const ScaledMatrix& matrix, const Precision& precision,
+  static std::optional<NormalMatrix> gram(const ScaledMatrix& a, const Precision& precision,
                                           Team& team);
 
-  // Whether its rounding leaves no doubt that `count` of these values reach the share asked for.
+  // Whether its rounding leaves no doubt that `count` of these values retain the variance asked
+  // for.
   bool decides_count(const Request& request, const Vector& values, Index count) const;
 
-  // Components from its eigenvectors at M's full width, of which the first `trusted` are accurate.
-  Matrix components(Matrix vectors, Index trusted, Team& team) const;
+  // Components from its eigenvectors at M's full width, of which the first `n_orthogonal` are
+  // accurate.
+  Matrix components(Matrix vectors, Index n_orthogonal, Team& team) const;
 
-  // Whether it is so surely exact that the check may probe it in place of the rows.
-  bool can_vouch_for(const Vector& values, const Contract& contract) const;
-  // Q M'M, at M's full width.
+  // Whether it is A'A, and within the tolerance of all these values however its roundings fell.
+  bool is_surely_within_tolerance(const Vector& values, const Contract& contract) const;
+  // Q M'M, at M's full width. Only if that holds is `lower` sure to be still there.
   Matrix times(const Matrix& vectors) const;
 
-  ScaledMatrix matrix;
+  ScaledMatrix a;
   bool transposed;
   Precision precision;
   double error;        // an estimate of the norm of its rounding error
@@ -36,5 +37,10 @@ struct NormalMatrix {
   VaryingColumns columns;
   Matrix lower;  // the lower triangle, without the columns of M that are 0
 };
+
+// About how far a copy of a symmetric matrix in this precision is from it. A coarse copy is taken
+// of F S F, with random factors F. Its rounding is then a random matrix, whose norm is within a
+// roundoff of the length of S's longest row.
+double rounding_of_copy(const Matrix& lower, const Precision& copy_precision);
 
 }  // namespace eigenpca

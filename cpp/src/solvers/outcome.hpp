@@ -23,16 +23,18 @@ struct Failure {
   enum class Reason : std::uint8_t {
     too_slow,      // Lanczos would cost more than the route after it
     too_inexact,   // rounding hides the smaller values that are wanted
-    undecided,     // rounding leaves open how many components reach the share
+    undecided,     // rounding leaves open how many components retain the variance asked for
     overflow,      // the products left their type's range
     too_large,     // it does not fit in memory
     too_costly,    // a solver was named for the long side of a large matrix
+    indefinite,    // a given covariance may have a clearly negative value
     failed_check,  // it gave a spectrum, and the check refused that
   };
 
   Reason reason;
-  Index accurate = 0;  // how many leading pairs were good
-  double bytes = 0;    // needed, if too large
+  Index n_trusted = 0;  // how many leading pairs kept the contract, where that is known
+  Index n_pairs = 0;    // how many M'M has
+  double bytes = 0;     // needed, if too large
   std::string detail{};
 };
 

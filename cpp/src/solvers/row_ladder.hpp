@@ -1,18 +1,32 @@
-// The rungs for rows, cheapest first. Each arrow is a kind of failure; after() has the details.
+// The rungs for rows. The "direct" routes hold matrices of the short side squared: all but
+// lanczos_on_rows and deflation. To "form" is to form M'M, and take the cheaper of
+// lanczos_on_matrix and the eigensolver for it.
 //
-//   lanczos_on_rows ----too slow---->  lanczos_on_matrix --> eigensolver --> refinement --> svd
-//         |                                                                                  ^
-//         +--values too small, and the dense routes dear--> deflation -----------------------+
+// A fit starts on the solver that is named. Else it starts on lanczos_on_rows if that is the
+// cheaper or the direct routes do not fit in memory, and otherwise forms. After a failure, the
+// first line that applies gives the next rung:
 //
-// A route that fails in float32 is tried again in float64 before the fit moves on, unless it was
-// only too slow, or only a few of its pairs need refinement. A fit may start on any of the first
-// three.
+//   After               If                                          Next
+//   a direct route      those do not fit in memory                  lanczos_on_rows
+//                       it was named for too long a side            the same on the short side
+//   lanczos_on_rows     float32 may be to blame                     the same in float64
+//                       the direct routes do not fit in memory      deflation, if that fits
+//                       too inexact, and deflation is the cheaper   deflation
+//                       else                                        form
+//   lanczos_on_matrix   its float32 copy may be to blame            the same with a float64 copy
+//   any route on M'M    float32 may be to blame, and for more       form in float64
+//                       than a few pairs
+//   lanczos_on_matrix   else                                        eigensolver
+//   eigensolver         too inexact                                 refinement
+//   any other           the SVD fits in memory                      svd
+//
+// Each step takes a finer precision or a later route, and svd has no next, so the climb ends.
 #pragma once
 
 #include <optional>
 
+#include "solvers/intermediates.hpp"
 #include "solvers/ladder.hpp"
-#include "solvers/routes.hpp"
 
 namespace eigenpca {
 
@@ -27,28 +41,21 @@ class RowLadder : public Ladder {
   std::optional<Rung> after(const Rung& rung, const Failure& failure) override;
 
  private:
-  Rung on_normal_matrix(bool transposed, const Precision& precision);
-  std::optional<Failure> obstacle(const Rung& rung) const;
+  Rung on_rows() const;
+  // Makes a pass, since the cheaper way to decompose M'M shows only in the matrix itself.
+  Rung form_and_choose(bool transposed, const Precision& precision);
   std::optional<Rung> after_lanczos_on_rows(const Rung& rung, const Failure& failure);
-  std::optional<Rung> after_normal_matrix(const Rung& rung, const Failure& failure);
-
-  // What several rungs need is made on first use, and kept. Null if the products overflow.
-  const ScaledMatrix& measured();
-  NormalMatrix* formed(const Rung& rung);
-  Reduced* reduced(const Rung& rung);
+  Rung after_route_on_normal_matrix(const Rung& rung, const Failure& failure);
+  // Why a rung cannot even start, if it cannot.
+  std::optional<Failure> obstacle(const Rung& rung) const;
+  Precision forming_precision(const Rung& on_rows) const;
+  double budget_on_rows(const Rung& rung) const;
 
   const Job& job_;
   const Solver named_;
   Team& team_;
-  const double dense_bytes_;
-  const bool dense_fits_;
-  std::optional<ScaledMatrix> measured_;
-  std::optional<Rung> formed_for_;
-  std::optional<NormalMatrix> formed_;
-  std::optional<Reduced> reduced_;  // takes over formed_
+  const bool direct_fits_;
+  Intermediates made_;
 };
-
-// Climbs that ladder, starting with the named solver or else the cheapest rung.
-Solution solve(const Job& job, Solver named, Team& team);
 
 }  // namespace eigenpca

@@ -2,9 +2,6 @@
 
 #include "base/contract.hpp"
 #include "input/checks.hpp"
-#include "linalg/basis.hpp"
-#include "linalg/decompositions.hpp"
-#include "passes/products.hpp"
 
 namespace eigenpca {
 namespace {
@@ -36,10 +33,11 @@ Scaling scaling_for(const Moments& moments, const Standardisation& standardisati
   const double root = std::sqrt(standardisation.divisor);
   Scaling scaling{moments.centring(), 1, Vector::Ones(norms.size()), {}, RandomStream()};
   Vector& factor = scaling.centring.factor;
-  if (standardisation.scale) {
+  if (standardisation.unit_variance) {
     const Eigen::ArrayXd lengths = dividing_lengths(moments, standardisation);
-    scaling.scale = (lengths > 0).select(lengths / root, 1);
-    if (!scaling.scale.allFinite() || !scaling.scale.cwiseInverse().allFinite()) refuse_range();
+    scaling.divisors = (lengths > 0).select(lengths / root, 1);
+    if (!scaling.divisors.allFinite() || !scaling.divisors.cwiseInverse().allFinite())
+      refuse_range();
     const double longest = (lengths > 0).select(norms / lengths, 0).maxCoeff();
     const double size = longest > 0 ? power_of_two_below(longest) : 1;  // 1 unless none varies
     scaling.unit = root * size;
@@ -55,30 +53,14 @@ Scaling scaling_for(const Moments& moments, const Standardisation& standardisati
   return scaling;
 }
 
-ScaledMatrix ScaledMatrix::measured(const Rows& rows, const Standardisation& standardisation,
-                                    const Scaling* guess, Team& team) {
+ScaledMatrix ScaledMatrix::by_moments_pass(const Rows& rows, const Standardisation& standardisation,
+                                           const Scaling* guess, Team& team) {
   const bool center = standardisation.center;
   Centring centring = guess_centring(rows, center);
   if (guess != nullptr && !rows.is_sparse()) centring.shift = guess->centring.shift;
   const ColumnTotals totals = trusted_totals(rows, centring, center, team);
   const Moments moments = moments_from(rows, centring, totals, center);
   return {rows, std::make_shared<const Scaling>(scaling_for(moments, standardisation))};
-}
-
-Matrix ScaledMatrix::components_from_left(const Matrix& left, Index trusted, Team& team) const {
-  Matrix components = combine_rows(oriented(false), left, team);
-  trusted = std::min(trusted, left.rows());
-  for (Index i = 0; i < trusted; ++i) components.row(i) *= 1 / components.row(i).norm();
-  if (trusted == 0) {
-    orthonormalise_rows(components, team.size());
-  } else if (trusted < left.rows()) {
-    Basis basis(components.cols(), team);
-    basis.append(components.topRows(trusted));
-    Matrix others = components.bottomRows(left.rows() - trusted);
-    basis.orthonormalise(others);
-    components.bottomRows(others.rows()) = others;
-  }
-  return components;
 }
 
 }  // namespace eigenpca

@@ -86,7 +86,7 @@ StreamSummary joined(const StreamSummary& own, const StreamSummary& other, const
 }
 
 void require_memory_for_sum(Index cols) {
-  if (const double bytes = cost::dense_bytes(cols, 0, 0); !fits_in_memory(bytes)) {
+  if (const double bytes = cost::direct_bytes(cols); !fits_in_memory(bytes)) {
     refuse_size(bytes, "a stream of " + to_string(cols) + " columns",
                 "fit(X, n_components) on a memory map or a sparse matrix does with less");
   }

@@ -3,7 +3,7 @@
 #include "parts.hpp"
 #include "passes/probe.hpp"
 #include "passes/products.hpp"
-#include "solvers/row_ladder.hpp"
+#include "solvers/solve.hpp"
 
 namespace eigenpca::test {
 namespace {
@@ -108,8 +108,8 @@ TEST(the_probe_pass_is_the_product_with_the_scatter) {
         const Case of(n, "x", d, type, X.sparse() != nullptr ? "sparse" : "dense");
         Team team(3);
         const Rows rows(X, options.weights, team);
-        const ScaledMatrix A =
-            ScaledMatrix::measured(rows, job_for(rows, 1, true).standardisation, nullptr, team);
+        const ScaledMatrix A = ScaledMatrix::by_moments_pass(
+            rows, job_for(rows, 1, true).standardisation, nullptr, team);
         const double squared_unit = std::pow(A.scaling().unit, 2);
         CHECK((squared_unit * probe_rows(rows, A.scaling().centring, probes, team))
                   .isApprox(expected, 1e-12));

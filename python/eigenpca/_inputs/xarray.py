@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from .labels import ColumnLabels, are_positions, check_distinct, names_of, order_of
 
 
@@ -21,10 +23,27 @@ def in_order(name: str, given: Any, expected: Sequence[str]) -> tuple[Any, Colum
         return given.variable, None
     names = names_of(labels)
     check_distinct(name, names)
+    if set(names) != set(expected):
+        names = _on_same_grid(names, expected)
     order = order_of(name, names, expected)
     return given.variable if order == sorted(order) else given.variable[..., order], labels.take(
         order
     )
+
+
+def _on_same_grid(names: list[str], expected: Sequence[str]) -> list[str]:
+    """The expected name for each, if both are the same numbers but for float32's rounding."""
+    try:
+        given, fitted = np.array(names, np.float64), np.array(expected, np.float64)
+    except ValueError:
+        return names
+    if given.shape != fitted.shape:
+        return names
+    places = fitted.argsort()[given.argsort().argsort()]
+    spacing = np.diff(np.sort(fitted)).min(initial=np.inf)
+    reach = min(np.finfo(np.float32).eps * np.abs(fitted).max(), spacing / 4)
+    is_same = (np.abs(given - fitted[places]) <= reach).all()
+    return [expected[place] for place in places] if is_same else names
 
 
 def coordinate(given: Any) -> ColumnLabels | None:

@@ -1,0 +1,39 @@
+#include "solvers/row_check.hpp"
+
+#include "passes/probe.hpp"
+#include "passes/products.hpp"
+
+namespace eigenpca {
+namespace {
+
+// For more doubted vectors than this, the general pass is the quicker.
+constexpr Index kMostProbedVectors = 2 * kProbes;
+
+}  // namespace
+
+Verdict check_against_rows(const Job& job, const Spectrum& spectrum, const NormalMatrix* normal,
+                           Team& team) {
+  const Scaling& scaling = *spectrum.scaling;
+  const Vector& values = spectrum.pairs.values;
+  const Request& request = job.request;
+  const bool replaces_rows = normal != nullptr && &normal->a.scaling() == &scaling &&
+                             normal->is_surely_within_tolerance(values, request.contract);
+  const auto screen = [&](const Matrix& probes) {
+    return replaces_rows ? normal->times(probes)
+                         : probe_rows(job.rows, scaling.centring, probes, team);
+  };
+  const auto settle = [&](const Matrix& vectors) {
+    // The probe pass's long sums are far within float32's tolerance, though not always float64's.
+    if (request.allows_float32() && vectors.rows() <= kMostProbedVectors) {
+      Matrix images = probe_rows(job.rows, scaling.centring, vectors, team);
+      if (images.allFinite()) return images;
+    }
+    return scatter_product(job.rows, scaling.centring, vectors, team);
+  };
+  const bool is_complete = values.size() >= job.greatest_rank();
+  return check(spectrum.pairs, request.contract,
+               {std::cref(screen), std::cref(settle), scaling.trace(), is_complete, scaling.random},
+               team);
+}
+
+}  // namespace eigenpca
