@@ -172,3 +172,32 @@ def test_a_null_value_does_not_drift_over_many_merges(onto_new):
     model = pickle.loads(pickle.dumps(total)).fit()
     null = model.singular_values[2] / model.singular_values[0]
     assert null < 0.03 * FLOOR < model.report.error_estimate * FLOOR
+
+
+def test_all_the_variance_of_large_float32_rows_includes_its_small_components():
+    for seed in range(8):
+        block = np.float32(normal(20_000, 6, seed=seed) * [1, 1, 1, 1e-5, 1e-5, 1e-5])
+        empty = scipy.sparse.csr_array((20_000, 3000), dtype=np.float32)
+        X = scipy.sparse.hstack([scipy.sparse.csr_array(block), empty], format="csr")
+        assert eigenpca.fit(X, variance=1).n_components == 6
+
+
+def test_a_value_of_a_rounded_covariance_may_pass_its_trace():
+    model = eigenpca.fit_covariance([[1, 1.000005], [1.000005, 1]])
+    assert_allclose(model.explained_variance, [2.000005, 0], 1e-14)
+    assert pickle.loads(pickle.dumps(model)).explained_variance_ratio[0] == 1
+
+
+def test_a_streams_estimate_stays_within_1_where_its_last_trusted_value_is_marginal():
+    for seed in range(100):
+        X = normal(4000, 60, seed=seed) * np.geomspace(1, 1e-4, 60)
+        X[:, -1] = X[:, 0] + X[:, 1]
+        assert eigenpca.fit(iter(np.split(X, 2))).report.error_estimate <= 1
+
+
+def test_extreme_scales_are_fitted_or_refused():
+    X = np.tile([[1e306, 1], [np.nextafter(1e306, 2e306), 2]], (50_000, 1))
+    assert_allclose(eigenpca.fit(X, scale=True).scale, [1e306, 0.5], 1e-5)
+    total = eigenpca.Accumulator().update([[1e-290, 0]], [1e17])
+    with pytest.raises(ValueError, match="float64's range"):
+        total.update([[0, 1e-290]], [1e-80])

@@ -56,17 +56,19 @@ Model build_model(Solution solution, Origin origin, const Vector& mean, const Ve
   ModelData data;
   data.origin = std::move(origin);
   data.report = std::move(solution.report);
-  data.total_variance = trace * unit * unit;
+  // Rows' values pass the trace only by rounding, as the check has shown. Those of a given matrix
+  // that is slightly indefinite truly can.
+  const double total = noise.size() > 0 ? std::max(trace, spectrum.pairs.values[0]) : trace;
+  data.total_variance = total * unit * unit;
   if (trace > 0 && !std::isnormal(data.total_variance)) refuse_range();
   data.components = std::move(spectrum.pairs.vectors);
-  // The check has shown that a value passes these bounds by no more than its allowance.
-  data.variance = spectrum.pairs.values.cwiseMax(0).cwiseMin(trace) * unit * unit;
+  data.variance = spectrum.pairs.values.cwiseMax(0).cwiseMin(total) * unit * unit;
   data.mean = mean;
   data.scale = scaling.divisors;
   data.feature_variance = scaling.squares * unit * unit;
   fix_signs(data.components);
   data.null = null_components(data, spectrum.pairs.values, epsilons, noise);
-  if (spectrum.discarded) data.discarded = Discarded{*spectrum.discarded / (trace > 0 ? trace : 1)};
+  if (spectrum.discarded) data.discarded = Discarded{*spectrum.discarded / (total > 0 ? total : 1)};
   return Model(std::make_shared<const ModelState>(std::move(data)));
 }
 

@@ -6,8 +6,8 @@
 
 namespace eigenpca {
 
-// `epsilons` are those of the columns' types. A value of at most its `noise`, if that is given, is
-// null whatever else holds.
+// `epsilons` are those of the columns' types. `noise` is for a covariance that was given rather
+// than made from rows: a value of at most its noise is null whatever else holds.
 Model build_model(Solution solution, Origin origin, const Vector& mean, const Vector& epsilons,
                   const Vector& noise = {});
 

@@ -65,24 +65,29 @@ void check_absolute_error(const SumOfSquares& sum, const Contract& contract, Spe
   }
 }
 
-// Adds the state's errors to that of decomposing it, for which `own_rtol` of the tolerance was
-// left.
-double whole_estimate(const SumOfSquares& sum, const Solution& solution, const Contract& contract,
-                      double own_rtol) {
+// The part of the contract that the state's own errors leave for decomposing it.
+Contract left_for_decomposing(const Stream& stream, Contract contract) {
+  if (stream.sum.form == Form::empty) return contract;
+  contract.rtol -= stream.summary.accuracy().rtol;
+  contract.floor -=
+      kRoundoffsPerQr * std::sqrt(1.0 * stream.sum.triangles.depth()) * kRoundoff<double>;
+  return contract;
+}
+
+// The state's errors, and the decomposition's within what was left for it, over the whole
+// allowance.
+double whole_estimate(const SumOfSquares& sum, const Solution& solution, const Contract& whole,
+                      const Contract& left) {
   const Vector& values = solution.spectrum.pairs.values;
   const double own = solution.report.error_estimate;
-  if (sum.form == Form::empty || values[0] == 0) return own;
-  const double drift = kRoundoffsPerQr * std::sqrt(1.0 * sum.triangles.depth()) *
-                       kRoundoff<double> * std::sqrt(values[0]) /
-                       contract.allowance(values[values.size() - 1], values[0]);
-  // A certificate says that the scatter's error is within its part of the tolerance, and no more.
-  const double part = own_rtol / contract.rtol;
-  const double certified = sum.error.total().isZero(0) ? 0 : 1 - part;
-  // Where the floor is most of the allowance, the decomposition had all of it to itself.
-  const double last = values[values.size() - 1];
-  const double own_part =
-      Contract{own_rtol}.allowance(last, values[0]) / contract.allowance(last, values[0]);
-  return std::max(certified + part * own, own_part * own + drift);
+  if (values[0] == 0) return own;
+  // A certificate says that a scatter's error is within its part of rtol, and no more.
+  const double of_scatter = sum.error.total().isZero(0) ? 0 : whole.rtol - left.rtol;
+  const Contract used{of_scatter + own * left.rtol, whole.floor - left.floor + own * left.floor};
+  const auto at = [&](double value) {
+    return used.allowance(value, values[0]) / whole.allowance(value, values[0]);
+  };
+  return std::max(at(values[0]), at(values[values.size() - 1]));
 }
 
 }  // namespace
@@ -102,7 +107,7 @@ Model fit_stream(const Stream& stream, const Options& options, Team& team) {
   check_limit(request.count.value_or(1), summary.max_components);
 
   const Contract contract = request.contract;
-  if (sum.form != Form::empty) request.contract.rtol -= summary.accuracy().rtol;
+  request.contract = left_for_decomposing(stream, contract);
   const Matrix matrix = equivalent_rows(stream, options.center, request.limit, team);
   const Input input(matrix);
   const Rows rows(input, {}, team);
@@ -113,7 +118,7 @@ Model fit_stream(const Stream& stream, const Options& options, Team& team) {
   check_limit(solution.spectrum.pairs.values.size(), summary.max_components);
   if (!sum.is_relative) check_absolute_error(sum, contract, solution.spectrum);
   Report& report = solution.report;
-  report.error_estimate = whole_estimate(sum, solution, contract, request.contract.rtol);
+  report.error_estimate = whole_estimate(sum, solution, contract, request.contract);
   if (!sum.error.random.isZero(0)) report.precision = kFloat32.name;
   report.passes = 1;
   team.finish();

@@ -20,6 +20,14 @@ struct Request {
   // the share.
   Index count_among(const Eigen::VectorXd& values, double trace, double margin = 0) const;
 
+  // Whether those are the fewest that retain the share, if their sum is off by up to `margin` of
+  // the trace.
+  bool is_decided(const Eigen::VectorXd& values, double trace, Index found, double margin) const {
+    return count || trace == 0 ||
+           (count_among(values, trace, margin) == found &&
+            count_among(values, trace, -margin) == found);
+  }
+
   // Whether the tolerance is wide enough for float32 products.
   bool allows_float32() const { return contract.rtol > 64 * kRoundoff<float>; }
   bool needs_whole_spectrum() const { return limit <= tuning.whole_spectrum_size; }

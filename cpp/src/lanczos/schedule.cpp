@@ -22,6 +22,8 @@ constexpr double kCautiousForecast = 0.7;
 // Convergence speeds up as pairs are found, so it beats Chebyshev's bound by about this factor.
 constexpr double kSuperlinear = 1.8;
 constexpr double kGreatestGain = 2.5;
+// Ritz values under this fraction of the largest may be rounding, and forecast nothing.
+constexpr double kNoiseFraction = 1e-7;
 // Two ranks that fall on one Ritz value have a gap that is not resolved, and is taken to be this.
 constexpr double kLeastGap = 0.005;
 
@@ -99,7 +101,8 @@ double gain_from_density(const SymmetricEigen& projected, Index count, Index blo
 Index count_for_sum(const Vector& values, double wanted_sum, Index size) {
   const Index sound = values.size() / 4;
   const double missing = std::max(wanted_sum - values.head(sound).sum(), 0.0);
-  const double count = values[sound] > 0 ? sound + missing / values[sound] : 0;
+  const double count =
+      values[sound] > kNoiseFraction * values[0] ? sound + missing / values[sound] : 0;
   return static_cast<Index>(std::min(count, static_cast<double>(size)));
 }
 

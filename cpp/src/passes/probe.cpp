@@ -116,14 +116,15 @@ Matrix probe_rows(const Rows& rows, const Centring& centring, const Matrix& prob
                        std::min(centring.factor.minCoeff(), rows.least_weight()) > 1 / kSafeFactor;
   if (!is_tame || !(rows.is_sparse() || are_plain_floats(rows)))
     return scatter_product(rows, centring, probes, team);
+  const auto probe_pair = rows.is_sparse() ? probe_sparse : probe_floats;
+  if (probes.rows() == kProbes) return probe_pair(rows, centring, probes, team);
   Matrix images(probes.rows(), probes.cols());
   for (Index index = 0; index < ceil_div(probes.rows(), kProbes); ++index) {
     const Span own = piece(index, kProbes, probes.rows());
     Matrix pair = Matrix::Zero(kProbes, probes.cols());
     pair.topRows(own.count) = probes.middleRows(own.first, own.count);
     images.middleRows(own.first, own.count) =
-        (rows.is_sparse() ? probe_sparse : probe_floats)(rows, centring, pair, team)
-            .topRows(own.count);
+        probe_pair(rows, centring, pair, team).topRows(own.count);
   }
   return images;
 }

@@ -160,9 +160,10 @@ Verdict check(const Pairs& pairs, const Contract& contract, const Evidence& evid
     return {breach};
   }
 
-  const Matrix z = random_matrix(kProbes, components.cols(), random);
-  const Matrix y = evidence.screen(z + from_components(c, components));
-  const Matrix along = onto_components(z, components) + c;  // v_i'r
+  Matrix r = random_matrix(kProbes, components.cols(), random);
+  const Matrix along = onto_components(r, components) + c;  // v_i'r, once r is complete
+  r += from_components(c, components);
+  const Matrix y = evidence.screen(r);
   const Matrix residuals = onto_components(y, components) - along * pairs.values.asDiagonal();
   return measure(pairs, doubted(residuals, residuals_allowed), contract, residuals_allowed,
                  evidence);

@@ -14,8 +14,12 @@ namespace {
 constexpr double kReadCell = 14;
 // One stored entry, in a sparse float32 product with 16 vectors there and back.
 constexpr double kSparseEntry = 200;
+// The vectors of length d that the check holds at once.
+constexpr double kCheckVectors = 10;
 // For a share of the variance, Lanczos starts out for this many components.
 constexpr Index kFirstCountForShare = 16;
+// Float32 values add up to the trace only to about this, and may never reach a share closer to 1.
+constexpr double kFloat32ShareError = 1e-5;
 // Float32 products need weights within this factor of 1.
 constexpr double kFloat32WeightReach = 1e20;
 // Products with a coarse copy add this many times the rounding of the copy itself.
@@ -35,9 +39,16 @@ double read_cost(const Rows& rows) {
   return rows.cells() * kReadCell * (size_of(rows.type()) > 4 ? 2 : 1);
 }
 
+bool can_count_in_float32(const Request& request) {
+  return request.count || request.share < 1 - kFloat32ShareError;
+}
+
 // A float32 copy pays only where the float64 one would leave the cache.
 Precision cheapest_copy(Index size, const Request& request) {
-  return request.allows_float32() && 8.0 * size * size > tuning.cached_bytes ? kFloat32 : kFloat64;
+  return request.allows_float32() && can_count_in_float32(request) &&
+                 8.0 * size * size > tuning.cached_bytes
+             ? kFloat32
+             : kFloat64;
 }
 
 }  // namespace
@@ -98,7 +109,8 @@ Precision first_precision(const Job& job, bool transposed) {
   const Index width = transposed ? rows.n_rows() : rows.cols();
   const Index length = transposed ? rows.cols() : rows.n_rows();
   // The last values of a nearly square matrix are tiny, and its products are the lesser cost.
-  const bool doomed = length < 8 * width && 2 * expected_count(job.request) > width;
+  const bool doomed = (length < 8 * width && 2 * expected_count(job.request) > width) ||
+                      !can_count_in_float32(job.request);
   return repays_float32(rows, width) && !doomed ? kFloat32 : finest_precision(job, transposed);
 }
 
@@ -146,7 +158,8 @@ bool prefers_deflation(const Job& job) {
 double direct_bytes(Index size) { return 8 * 6.0 * size * size; }
 
 double direct_bytes(const Job& job) {
-  return direct_bytes(job.short_side()) + 8 * 2.0 * first_count(job.request) * job.rows.cols();
+  return direct_bytes(job.short_side()) +
+         8 * (2.0 * first_count(job.request) + kCheckVectors) * job.rows.cols();
 }
 
 // Besides the basis: the model twice over, and a sparse pass's totals.

@@ -37,7 +37,7 @@ Outcome CovarianceLadder::by_lanczos() const {
     shifted.diagonal().array() += sloppiness_ * result.pairs.values[0];
     if (!cholesky(shifted, team_.size())) return Failure{Failure::Reason::indefinite};
   }
-  return outcome_of(std::move(result), lower_.rows(), request_, scaling_);
+  return outcome_of(std::move(result), lower_.rows(), kFloat64, request_, scaling_);
 }
 
 Outcome CovarianceLadder::by_eigensolver(bool all_vectors) const {

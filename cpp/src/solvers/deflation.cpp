@@ -59,15 +59,15 @@ Outcome deflation(const Job& job, const ScaledMatrix& a, Team& team) {
         operator_of(job, a, kFloat64, target.first_count, team), target, team);
     if (stage.ending != lanczos::Ending::converged) {
       stage.converged += found.values.size();
-      return outcome_of(std::move(stage), job.short_side(), request, nullptr);
+      return outcome_of(std::move(stage), job.short_side(), kFloat64, request, nullptr);
     }
     found.values = joined(found.values, stage.pairs.values);
     all.errors = joined(all.errors, stage.errors);
     found.vectors.conservativeResize(found.values.size(), Eigen::NoChange);
     found.vectors.bottomRows(stage.converged) = stage.pairs.vectors;
   }
-  Spectrum spectrum =
-      std::get<Spectrum>(outcome_of(std::move(all), job.short_side(), request, a.shared_scaling()));
+  Spectrum spectrum = std::get<Spectrum>(
+      outcome_of(std::move(all), job.short_side(), kFloat64, request, a.shared_scaling()));
   Pairs& pairs = spectrum.pairs;
   sort_pairs(pairs);
   const double last = pairs.values[pairs.values.size() - 1];

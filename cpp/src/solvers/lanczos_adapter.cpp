@@ -67,14 +67,18 @@ lanczos::Target target_for(const Request& request, const Scaling& scaling, doubl
           budget};
 }
 
-Outcome outcome_of(lanczos::Result result, Index size, const Request& request,
-                   std::shared_ptr<const Scaling> scaling) {
+Outcome outcome_of(lanczos::Result result, Index size, const Precision& precision,
+                   const Request& request, std::shared_ptr<const Scaling> scaling) {
   if (result.ending != lanczos::Ending::converged) {
     return Failure{reason_for(result.ending), result.converged, size, result.bytes,
                    "finding these components"};
   }
   Spectrum spectrum{std::move(result.pairs), std::move(scaling), {}, 0};
   const Vector& values = spectrum.pairs.values;
+  if (precision.is_coarse() && !request.is_decided(values, spectrum.scaling->trace(), values.size(),
+                                                   kBiasRoundoffs * precision.roundoff)) {
+    return Failure{Reason::undecided};
+  }
   for (Index i = 0; i < values.size() && values[0] > 0; ++i) {
     const double estimate = result.errors[i] / request.contract.tolerance(values[i], values[0]);
     spectrum.error_estimate = std::max(spectrum.error_estimate, estimate);

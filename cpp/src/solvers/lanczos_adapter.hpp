@@ -19,8 +19,8 @@ lanczos::Operator operator_of(const Matrix& lower, double error, const Precision
 
 lanczos::Target target_for(const Request& request, const Scaling& scaling, double budget);
 
-// The vectors are still the operator's own, of which there are `size`.
-Outcome outcome_of(lanczos::Result result, Index size, const Request& request,
-                   std::shared_ptr<const Scaling> scaling);
+// For an operator of this size, with products in this precision. The vectors are still its own.
+Outcome outcome_of(lanczos::Result result, Index size, const Precision& precision,
+                   const Request& request, std::shared_ptr<const Scaling> scaling);
 
 }  // namespace eigenpca

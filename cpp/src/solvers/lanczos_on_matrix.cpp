@@ -10,8 +10,8 @@ Outcome lanczos_on_matrix(const Job& job, const NormalMatrix& normal,
   lanczos::Result result = lanczos::largest_pairs(
       operator_of(normal.lower, normal.error, copy_precision, target.first_count, team), target,
       team);
-  Outcome outcome =
-      outcome_of(std::move(result), normal.lower.rows(), job.request, normal.a.shared_scaling());
+  Outcome outcome = outcome_of(std::move(result), normal.lower.rows(), copy_precision, job.request,
+                               normal.a.shared_scaling());
   if (Spectrum* found = std::get_if<Spectrum>(&outcome)) {
     Pairs& pairs = found->pairs;
     if (!normal.decides_count(job.request, pairs.values, pairs.values.size()))

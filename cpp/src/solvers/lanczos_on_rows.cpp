@@ -11,7 +11,7 @@ Outcome lanczos_on_rows(const Job& job, const ScaledMatrix& a, const Precision& 
   lanczos::Result result = lanczos::largest_pairs(
       operator_of(job, a, precision, target.first_count, team), target, team);
   Outcome outcome =
-      outcome_of(std::move(result), job.short_side(), job.request, a.shared_scaling());
+      outcome_of(std::move(result), job.short_side(), precision, job.request, a.shared_scaling());
   if (Spectrum* found = std::get_if<Spectrum>(&outcome); found != nullptr && job.is_wide()) {
     Pairs& pairs = found->pairs;
     pairs.vectors =

@@ -42,11 +42,8 @@ std::optional<NormalMatrix> NormalMatrix::gram(const ScaledMatrix& a, const Prec
 }
 
 bool NormalMatrix::decides_count(const Request& request, const Vector& values, Index count) const {
-  const double trace = a.trace();
-  if (request.count || !precision.is_coarse() || trace == 0) return true;
-  const double margin = std::sqrt(1.0 * count) * error / trace;
-  return request.count_among(values, trace, margin) == count &&
-         request.count_among(values, trace, -margin) == count;
+  return !precision.is_coarse() ||
+         request.is_decided(values, a.trace(), count, std::sqrt(1.0 * count) * error / a.trace());
 }
 
 Matrix NormalMatrix::components(Matrix vectors, Index n_orthogonal, Team& team) const {

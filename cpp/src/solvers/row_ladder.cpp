@@ -102,9 +102,9 @@ std::optional<Rung> RowLadder::after_lanczos_on_rows(const Rung& rung, const Fai
 Rung RowLadder::after_route_on_normal_matrix(const Rung& rung, const Failure& failure) {
   const bool by_lanczos = rung.route == Route::lanczos_on_matrix;
   const bool too_inexact = failure.reason == Reason::too_inexact;
-  // A count that is undecided is so because of M'M itself, whatever the copy.
-  if (rung.copy_precision.is_coarse() && may_blame_precision(failure) &&
-      failure.reason != Reason::undecided) {
+  // A coarse M'M leaves a count undecided whatever the copy.
+  const bool blames_copy = failure.reason != Reason::undecided || !rung.precision.is_coarse();
+  if (rung.copy_precision.is_coarse() && may_blame_precision(failure) && blames_copy) {
     return {rung.route, rung.transposed, rung.precision, *rung.copy_precision.finer};
   }
   const bool few_to_mend =

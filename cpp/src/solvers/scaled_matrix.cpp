@@ -12,18 +12,19 @@ constexpr double kLeastDeviation = 1e-200;
 
 double power_of_two_below(double number) { return std::ldexp(1.0, std::ilogb(number)); }
 
-// The length that each column is divided by: its own, 0 if it is constant, and that of its mean
-// repeated in every row if only rounding makes it vary.
-Vector dividing_lengths(const Moments& moments, const Standardisation& how) {
+// A column's deviation; but 1 if it is constant, and its mean's size if only rounding makes it
+// vary.
+Vector divisors_for(const Moments& moments, const Standardisation& how) {
   const Vector mean = how.removed_mean.size() > 0 ? how.removed_mean : moments.mean.rounded();
-  const double root = std::sqrt(how.divisor);
-  Vector lengths = moments.norms;
-  for (Index j = 0; j < lengths.size(); ++j) {
-    if (lengths[j] > 0 && is_nearly_constant(lengths[j] / root, mean[j], how.epsilons[j])) {
-      lengths[j] = std::abs(mean[j]) * root;
+  Vector divisors = moments.norms / std::sqrt(how.divisor);
+  for (Index j = 0; j < divisors.size(); ++j) {
+    if (moments.norms[j] == 0) {
+      divisors[j] = 1;
+    } else if (is_nearly_constant(divisors[j], mean[j], how.epsilons[j])) {
+      divisors[j] = std::abs(mean[j]);
     }
   }
-  return lengths;
+  return divisors;
 }
 
 }  // namespace
@@ -34,14 +35,13 @@ Scaling scaling_for(const Moments& moments, const Standardisation& standardisati
   Scaling scaling{moments.centring(), 1, Vector::Ones(norms.size()), {}, RandomStream()};
   Vector& factor = scaling.centring.factor;
   if (standardisation.unit_variance) {
-    const Eigen::ArrayXd lengths = dividing_lengths(moments, standardisation);
-    scaling.divisors = (lengths > 0).select(lengths / root, 1);
-    if (!scaling.divisors.allFinite() || !scaling.divisors.cwiseInverse().allFinite())
-      refuse_range();
-    const double longest = (lengths > 0).select(norms / lengths, 0).maxCoeff();
-    const double size = longest > 0 ? power_of_two_below(longest) : 1;  // 1 unless none varies
+    scaling.divisors = divisors_for(moments, standardisation);
+    const auto divisors = scaling.divisors.array();
+    if (!divisors.allFinite() || !divisors.inverse().allFinite()) refuse_range();
+    const double largest = (norms / root / divisors).maxCoeff();
+    const double size = largest > 0 ? power_of_two_below(largest) : 1;  // 1 unless none varies
     scaling.unit = root * size;
-    factor = (lengths > 0).select((lengths * size).inverse(), 1);
+    factor = (norms > 0).select(divisors.inverse() / scaling.unit, 1);
   } else if (norms.maxCoeff() > 0) {
     scaling.unit = power_of_two_below(norms.maxCoeff());
     factor.setConstant(1 / scaling.unit);

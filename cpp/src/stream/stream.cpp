@@ -41,6 +41,8 @@ void pool_mean(const StreamSummary& own, const Shift& mean, double weight, Strea
   const bool from_own = own.weight > weight;
   const double fraction = (from_own ? weight : -own.weight) / (own.weight + weight);
   const Vector step = step_between(own, mean);
+  // A step that underflows once it is weighted would leave a column that varies looking constant.
+  if ((step.array() != 0 && pooling_row(own, weight, step).array() == 0).any()) refuse_range();
   next.mean = from_own ? own.mean : mean;
   for (Index j = 0; j < step.size(); ++j) next.mean.move(j, fraction * step[j]);
   if (!next.mean.rounded().allFinite()) refuse_range();
