@@ -77,7 +77,8 @@ class LowerSum {
   explicit LowerSum(Matrix zero) : running(std::move(zero)) {}
 
   void count_blocks(Index blocks) {
-    if (!std::is_same_v<Cell, double> || (blocks_ += blocks) < tuning.blocks_per_carry) return;
+    blocks_ += blocks;
+    if (!std::is_same_v<Cell, double> || blocks_ < tuning.blocks_per_carry) return;
     blocks_ = 0;
     if (carried_.size() == 0) carried_ = zeros(running.rows(), running.cols());
     for (Index i = 0; i < running.rows(); ++i) carry(&running(i, 0), &carried_(i, 0), i + 1);

@@ -53,28 +53,31 @@ void raise_last_value(Pairs& pairs, const Contract& contract) {
   last = std::pow(std::sqrt(last) + 10 * contract.allowance(last, pairs.values[0]), 2);
 }
 
-const std::vector<std::pair<const char*, Spoil>> kSpoils{
-    {"values 4 times too large", [](Pairs& pairs, const Contract&) { pairs.values *= 4; }},
-    {"values 4 times too small", [](Pairs& pairs, const Contract&) { pairs.values /= 4; }},
-    {"values low by ten allowances",
-     [](Pairs& pairs, const Contract& contract) { pairs.values *= 1 - 20 * contract.rtol; }},
-    {"one vector turned", turn_one_vector},
-    {"a pair repeated",
-     [](Pairs& pairs, const Contract&) {
-       pairs.vectors.row(3) = pairs.vectors.row(2);
-       pairs.values[3] = pairs.values[2];
-     }},
-    {"two pairs swapped",
-     [](Pairs& pairs, const Contract&) {
-       pairs.vectors.row(0).swap(pairs.vectors.row(1));
-       std::swap(pairs.values[0], pairs.values[1]);
-     }},
-    {"a vector too long",
-     [](Pairs& pairs, const Contract& contract) {
-       pairs.vectors.row(2) *= 1 + 10 * contract.rtol;
-     }},
-    {"NaN in a vector", [](Pairs& pairs, const Contract&) { pairs.vectors(2, 5) = std::nan(""); }},
-};
+std::vector<std::pair<const char*, Spoil>> spoils() {
+  return {
+      {"values 4 times too large", [](Pairs& pairs, const Contract&) { pairs.values *= 4; }},
+      {"values 4 times too small", [](Pairs& pairs, const Contract&) { pairs.values /= 4; }},
+      {"values low by ten allowances",
+       [](Pairs& pairs, const Contract& contract) { pairs.values *= 1 - 20 * contract.rtol; }},
+      {"one vector turned", turn_one_vector},
+      {"a pair repeated",
+       [](Pairs& pairs, const Contract&) {
+         pairs.vectors.row(3) = pairs.vectors.row(2);
+         pairs.values[3] = pairs.values[2];
+       }},
+      {"two pairs swapped",
+       [](Pairs& pairs, const Contract&) {
+         pairs.vectors.row(0).swap(pairs.vectors.row(1));
+         std::swap(pairs.values[0], pairs.values[1]);
+       }},
+      {"a vector too long",
+       [](Pairs& pairs, const Contract& contract) {
+         pairs.vectors.row(2) *= 1 + 10 * contract.rtol;
+       }},
+      {"NaN in a vector",
+       [](Pairs& pairs, const Contract&) { pairs.vectors(2, 5) = std::nan(""); }},
+  };
+}
 
 void check_is_mended(const Input& X, const Reference& reference, Solver solver,
                      const Spoil& spoil) {
@@ -100,7 +103,7 @@ TEST(a_spoilt_spectrum_is_caught_and_mended_by_the_next_rung) {
       const Stored by_rows(cells, type), by_columns(cells, type, Layout::columns);
       const Compressed sparse(cells, type);
       const Reference reference(by_rows.values());
-      for (const auto& [name, spoil] : kSpoils) {
+      for (const auto& [name, spoil] : spoils()) {
         for (const Solver solver :
              {Solver::automatic, Solver::krylov, n > d ? Solver::covariance : Solver::gram}) {
           const Case of(n, "x", d, type, name, solver);
@@ -187,7 +190,7 @@ TEST(a_spoilt_spectrum_of_a_covariance_is_caught_and_mended) {
       std::make_shared<const Scaling>(Scaling{{}, 1, {}, C.diagonal(), RandomStream()});
   const Request request = request_for({4, {}}, 60, "", 0);
   Team team(1);
-  for (const auto& [name, spoil] : kSpoils) {
+  for (const auto& [name, spoil] : spoils()) {
     for (const int times : {1, 2, 3}) {
       const Case of(name, times);
       Spoiling<CovarianceLadder> ladder(spoil, times, request.contract, C, scaling, request, 1e-5,
