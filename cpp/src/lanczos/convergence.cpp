@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "linalg/decompositions.hpp"
+
 namespace eigenpca::lanczos {
 namespace {
 
 // Rounding may take this fraction of a pair's tolerance; the residual needs the rest.
 constexpr double kMostRounding = 0.8;
-// In roundoffs of the largest value: the error of the orthogonalisation and of T's eigenvalues.
-constexpr double kOwnRoundoffs = 16;
+// In roundoffs of the largest value: the error of the orthogonalisation.
+constexpr double kBasisRoundoffs = 8;
 // The excess of a pair that has not converged is kept within these, so that its logarithm is too.
 constexpr double kLeastExcess = 1.01;
 constexpr double kGreatestExcess = 1e16;
@@ -46,8 +48,9 @@ Vector rounding_of(const Vector& values, const Operator& matrix, double noise, I
   const Eigen::ArrayXd t = values.cwiseMax(0);
   const double largest = t[0];
   if (largest == 0) return Vector::Constant(t.size(), matrix.error.absolute);
+  const double own = kBasisRoundoffs + SymmetricEigen::roundoffs(basis_size);
   const double known = matrix.error.absolute + matrix.error.of_cells * std::sqrt(largest) +
-                       kOwnRoundoffs * kRoundoff<double> * largest;
+                       own * kRoundoff<double> * largest;
   const double in_values = 2 * noise * std::sqrt(1.0 * basis_size);
   const double in_residuals = noise * std::sqrt(1.0 * matrix.cost.size);
   return known + matrix.error.relative * t + ((t / largest).sqrt() * in_residuals).max(in_values);

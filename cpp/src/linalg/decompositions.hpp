@@ -19,6 +19,8 @@ class SymmetricEigen {
   const Vector& values() const { return values_; }
   // count x size: those of the largest values.
   Matrix vectors(Index count) const;
+  // The residual of such a pair, in roundoffs of the largest value.
+  static double roundoffs(Index size);
 
  private:
   struct Reduction;

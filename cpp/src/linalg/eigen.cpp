@@ -3,6 +3,7 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/QR>
 #include <Eigen/SVD>
+#include <cmath>
 #include <stdexcept>
 
 #include "linalg/decompositions.hpp"
@@ -62,6 +63,10 @@ SymmetricEigen::~SymmetricEigen() = default;
 Matrix SymmetricEigen::vectors(Index count) const {
   return reduction_->eigenvectors().rightCols(count).rowwise().reverse().transpose();
 }
+
+// QR iteration turns each vector by a number of rotations that grows with the size, and their
+// errors add up at random.
+double SymmetricEigen::roundoffs(Index size) { return 8 * std::sqrt(1.0 * size); }
 
 // Eigen 3.4's divide and conquer can go wrong on rank-deficient input, so its answer is checked.
 Pairs right_singular_pairs(const Eigen::MatrixXd& square, int /*threads*/) {

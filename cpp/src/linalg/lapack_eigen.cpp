@@ -140,6 +140,8 @@ SymmetricEigen::SymmetricEigen(Matrix lower, int threads)
 
 SymmetricEigen::~SymmetricEigen() = default;
 
+double SymmetricEigen::roundoffs(Index /*size*/) { return 8; }
+
 Matrix SymmetricEigen::vectors(Index count) const {
   Reduction& r = *reduction_;
   const int n = lapack::narrow(values_.size());
