@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "linalg/decompositions.hpp"
-
 namespace eigenpca::lanczos {
 namespace {
 
@@ -44,14 +42,15 @@ Convergence judge(const Vector& values, const Vector& residuals, const Vector& r
 // Random entries of size `noise` make an m x m matrix of norm 2 sqrt(m) noise, which moves the
 // values. They also make vectors of length sqrt(size) noise, which add to the residuals; but a
 // residual is allowed sqrt(t1 / t) times as much as a value's error.
-Vector rounding_of(const Vector& values, const Operator& matrix, double noise, Index basis_size) {
+Vector rounding_of(const Vector& values, const Operator& matrix, const Recurrence& recurrence) {
   const Eigen::ArrayXd t = values.cwiseMax(0);
   const double largest = t[0];
   if (largest == 0) return Vector::Constant(t.size(), matrix.error.absolute);
-  const double own = kBasisRoundoffs + SymmetricEigen::roundoffs(basis_size);
+  const double own = kBasisRoundoffs + recurrence.roundoffs();
+  const double noise = recurrence.noise();
   const double known = matrix.error.absolute + matrix.error.of_cells * std::sqrt(largest) +
                        own * kRoundoff<double> * largest;
-  const double in_values = 2 * noise * std::sqrt(1.0 * basis_size);
+  const double in_values = 2 * noise * std::sqrt(1.0 * recurrence.basis_size());
   const double in_residuals = noise * std::sqrt(1.0 * matrix.cost.size);
   return known + matrix.error.relative * t + ((t / largest).sqrt() * in_residuals).max(in_values);
 }

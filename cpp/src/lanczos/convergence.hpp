@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "lanczos/operator.hpp"
+#include "lanczos/recurrence.hpp"
 
 namespace eigenpca::lanczos {
 
@@ -21,8 +22,8 @@ struct Convergence {
 Convergence judge(const Vector& values, const Vector& residuals, const Vector& rounding,
                   const Tolerance& tolerance);
 
-// The rounding of each Ritz value. `noise` is Recurrence's, for a basis of `basis_size` vectors.
-Vector rounding_of(const Vector& values, const Operator& matrix, double noise, Index basis_size);
+// The rounding of each Ritz value.
+Vector rounding_of(const Vector& values, const Operator& matrix, const Recurrence& recurrence);
 
 // A block of b vectors finds at most b copies of an eigenvalue. True if it found that many above
 // the last value wanted, so that there may be more.

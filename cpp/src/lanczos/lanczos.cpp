@@ -37,7 +37,7 @@ Test test_of(const Recurrence& recurrence, const SymmetricEigen& projected, cons
   const Vector values = projected.values().head(count);
   Matrix vectors = projected.vectors(count);
   const Vector residuals = recurrence.residuals(vectors);
-  const Vector rounding = rounding_of(values, matrix, recurrence.noise(), recurrence.basis_size());
+  const Vector rounding = rounding_of(values, matrix, recurrence);
   const Vector counted = target.locked != nullptr ? Vector::Zero(count) : rounding;
   return {step, count, std::move(vectors), residuals + rounding,
           judge(values, residuals, counted, target.tolerance)};

@@ -57,11 +57,16 @@ bool Recurrence::step(const std::function<Matrix(const Matrix&)>& times) {
 }
 
 void Recurrence::restart(const Pairs& kept) {
+  restart_roundoffs_ = roundoffs();
   const Matrix vectors = ritz_vectors(kept.vectors);
   basis_.shrink(locked_);
   basis_.append(vectors);
   t_.topLeftCorner(vectors.rows(), vectors.rows()) = kept.values.asDiagonal();
   coupled_from_ = locked_;  // the next block is coupled to all of them
+}
+
+double Recurrence::roundoffs() const {
+  return std::hypot(restart_roundoffs_, SymmetricEigen::roundoffs(basis_size()));
 }
 
 Vector Recurrence::residuals(const Matrix& eigenvectors) const {

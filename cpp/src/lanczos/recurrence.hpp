@@ -35,6 +35,9 @@ class Recurrence {
   Matrix projected() const { return t_.topLeftCorner(basis_size(), basis_size()); }
   // The root mean square of the entries of T that should be 0, in the step where it was largest.
   double noise() const { return noise_; }
+  // What decomposing T adds to a residual, in roundoffs of the largest value. A restart takes T's
+  // eigenpairs for exact, so each leaves its error behind.
+  double roundoffs() const;
 
   // For eigenvectors y of T, one a row: the lengths of their residuals, and the vectors y Q.
   Vector residuals(const Matrix& eigenvectors) const;
@@ -52,6 +55,7 @@ class Recurrence {
   Matrix remainder_;  // W
   Matrix next_;
   double noise_ = 0;
+  double restart_roundoffs_ = 0;
 };
 
 }  // namespace eigenpca::lanczos
