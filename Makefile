@@ -13,7 +13,7 @@ demo: install .venv/has-demo
 test: install .venv/has-test
 	$(BIN)/cmake --build build/python
 	$(CTEST) build/python
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 
 properties: install .venv/has-test
 	HYPOTHESIS_PROFILE=long $(BIN)/python -m pytest tests/test_properties.py
