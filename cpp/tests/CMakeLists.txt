@@ -18,11 +18,27 @@ target_link_libraries(eigenpca_tests PRIVATE eigenpca::eigenpca)
 
 # The parts that the library hides, with its thresholds lowered.
 add_executable(eigenpca_part_tests parts/check_test.cpp parts/ladder_test.cpp parts/lanczos_test.cpp
-  parts/linalg_test.cpp parts/passes_test.cpp parts/platform_test.cpp)
+  parts/linalg_test.cpp parts/passes_test.cpp parts/platform_test.cpp parts/precisions_test.cpp)
 target_link_libraries(eigenpca_part_tests PRIVATE eigenpca_objects)
-if(TARGET eigenpca_avx2)
-  target_sources(eigenpca_part_tests PRIVATE parts/kernels_test.cpp)
+if(TARGET eigenpca_avx2_kernels)
   target_compile_definitions(eigenpca_test_harness PRIVATE EIGENPCA_X86_KERNELS)
+endif()
+
+# Each vector kernel against its definition. With SIMDe, also those that this processor lacks.
+add_executable(eigenpca_kernel_tests parts/kernel_sets.cpp parts/kernels_test.cpp parts/integer_kernels_test.cpp)
+target_link_libraries(eigenpca_kernel_tests PRIVATE eigenpca_objects eigenpca_test_support eigenpca_test_harness)
+add_test(NAME eigenpca_kernel_tests COMMAND eigenpca_kernel_tests)
+find_path(SIMDE_DIR simde/x86/avx512.h)
+if(SIMDE_DIR)
+  target_compile_definitions(eigenpca_kernel_tests PRIVATE EIGENPCA_EMULATED_KERNELS)
+  foreach(set avx2 avx512)
+    foreach(part kernels integers vnni_integers)
+      set(name emulated_${set}_${part})
+      add_vector_kernels(${name} -O0 -Wno-psabi)
+      target_include_directories(eigenpca_${name} SYSTEM PRIVATE emulated ${SIMDE_DIR})
+      target_link_libraries(eigenpca_kernel_tests PRIVATE eigenpca_${name})
+    endforeach()
+  endforeach()
 endif()
 
 # A set that the processor or the build lacks is reported as skipped.

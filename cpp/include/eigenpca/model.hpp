@@ -29,7 +29,7 @@ struct Attempt {
 // How the answer was reached.
 struct Report {
   Solver solver = Solver::automatic;  // the route that gave the answer
-  std::string precision;              // of its products: "float32", "float64" or "integer"
+  std::string precision;              // of its products: "float64", "float32", "int16" or "integer"
   std::string kernels;                // "portable", "avx2" or "avx512"
   Index passes = 0;                   // over the rows, on every route tried
   double error_estimate = 0;          // as a share of what the contract allows: at most 1

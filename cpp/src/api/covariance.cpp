@@ -1,7 +1,9 @@
 // The covariance matrix as a result, and as the starting point of a fit.
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <stdexcept>
+#include <vector>
 
 #include "api/build_model.hpp"
 #include "base/text.hpp"
@@ -10,6 +12,7 @@
 #include "model/checks.hpp"
 #include "model/output.hpp"
 #include "passes/scatter.hpp"
+#include "passes/whole_numbers.hpp"
 #include "platform/lapack_gate.hpp"
 #include "platform/memory.hpp"
 #include "solvers/cost_model.hpp"
@@ -24,24 +27,65 @@ using std::to_string;
 // computed in float32, or printed and read back.
 constexpr double kSloppiness = 1e-5;
 
-// The symmetric part's lower triangle.
-Matrix checked_lower(const Input& C, double tolerance) {
+// Entries within this many binary places of 1 need no scaling.
+constexpr int kSafeExponent = 32;
+// C is compared with its transpose in squares of this side.
+constexpr Index kSquare = 64;
+
+struct SymmetricPart {
+  Matrix lower;
+  double peak;  // the largest entry's size
+};
+
+double cell_of(const Rows& C, Index row, Index col) {
+  double cell = 0;
+  C.read_row(row, {col, 1}, &cell);
+  return cell;
+}
+
+// Throws unless C is finite, and symmetric to within the tolerance.
+SymmetricPart symmetric_part(const Rows& C, double tolerance, Team& team) {
   const Index size = C.cols();
-  Matrix lower = uninitialised(size, size);
-  for (Index i = 0; i < size; ++i) read_row(C, i, {0, size}, lower.row(i).data());
-  const Vector roots = lower.diagonal().cwiseAbs().cwiseSqrt();
+  Vector roots(size);
+  for (Index i = 0; i < size; ++i) roots[i] = std::sqrt(std::abs(cell_of(C, i, i)));
+  if (!roots.allFinite()) C.refuse_non_finite();
   const double floor = kSloppiness * kSloppiness * roots.maxCoeff() * roots.maxCoeff();
-  for (Index i = 0; i < size; ++i) {
-    for (Index j = 0; j < i; ++j) {
-      if (std::abs(lower(i, j) - lower(j, i)) > tolerance * roots[i] * roots[j] + floor) {
-        throw std::invalid_argument("C is not symmetric: C[" + to_string(i) + ", " + to_string(j) +
-                                    "] is " + shown(lower(i, j)) + " but C[" + to_string(j) + ", " +
-                                    to_string(i) + "] is " + shown(lower(j, i)));
+  Matrix lower = uninitialised(size, size);
+  const Index bands = ceil_div(size, kSquare);
+  Vector peaks = Vector::Zero(bands);
+  std::vector<std::optional<std::pair<Index, Index>>> faults(bands);
+  team.for_each(bands, team.parts(50.0 * size * size), [&](Index task, int) {
+    const Index band = bands - 1 - task;
+    const Span rows = piece(band, kSquare, size);
+    for (Index i = rows.first; i < rows.end(); ++i) C.read_row(i, {0, i + 1}, &lower(i, 0));
+    Matrix above(kSquare, rows.count);
+    for (Index first = 0; first <= rows.first; first += kSquare) {
+      for (Index j = first; j < std::min(first + kSquare, size); ++j)
+        C.read_row(j, rows, &above(j - first, 0));
+      for (Index i = rows.first; i < rows.end(); ++i) {
+        double peak = peaks[band];
+        for (Index j = first; j < std::min(first + kSquare, i + 1); ++j) {
+          const double difference = above(j - first, i - rows.first) - lower(i, j);
+          if (!(std::abs(difference) <= tolerance * roots[i] * roots[j] + floor)) {
+            faults[band] = {i, j};
+            return;
+          }
+          peak = std::max(peak, std::abs(lower(i, j) += difference / 2));
+        }
+        peaks[band] = peak;
       }
-      lower(i, j) += (lower(j, i) - lower(i, j)) / 2;
     }
+  });
+  for (const auto& fault : faults) {
+    if (!fault) continue;
+    C.refuse_non_finite();
+    const auto entry = [&](Index i, Index j) {
+      return "C[" + to_string(i) + ", " + to_string(j) + "] is " + shown(cell_of(C, i, j));
+    };
+    throw std::invalid_argument("C is not symmetric: " + entry(fault->first, fault->second) +
+                                " but " + entry(fault->second, fault->first));
   }
-  return lower;
+  return {std::move(lower), peaks.maxCoeff()};
 }
 
 Vector checked_vector(const std::vector<double>& values, Index size, double absent,
@@ -85,7 +129,7 @@ void covariance(const Input& X, const Output& C, const Options& options) {
   check_output(C.view(), size, size, X);
 
   // Always at full precision: the caller may decompose it in any way.
-  const Precision& precision = has_integer_products(rows) ? kInteger : kFloat64;
+  const Precision& precision = has_integer_products(rows, options.center) ? kInteger : kFloat64;
   Scatter scatter = Scatter::about_mean(rows, options.center, precision, team);
   const Scaling scaling =
       scaling_for(scatter.moments, {options.center, options.scale, divisor, rows.epsilons(), {}});
@@ -136,14 +180,14 @@ Model fit_covariance(const Input& C, const CovarianceOptions& options) {
     refuse_size(bytes, "decomposing C", "fit(X, n_components) on the rows does without it");
   }
   const Rows rows(C, {}, team, {"C", &options.feature_names, "a covariance must be finite"});
-  rows.refuse_non_finite();
 
   const double tolerance = std::max(kSloppiness, 4 * epsilon);
-  Matrix lower = checked_lower(C, tolerance);
-  const double peak = lower.cwiseAbs().maxCoeff();
+  auto [lower, peak] = symmetric_part(rows, tolerance, team);
   if (peak > 0 && !std::isnormal(peak)) refuse_range();
-  const int half_exponent = peak > 0 ? std::ilogb(peak) / 2 : 0;
-  scale_symmetric(lower, Vector::Constant(size, std::ldexp(1.0, -half_exponent)));
+  const int half_exponent =
+      peak > 0 && std::abs(std::ilogb(peak)) > kSafeExponent ? std::ilogb(peak) / 2 : 0;
+  if (half_exponent != 0)
+    scale_symmetric(lower, Vector::Constant(size, std::ldexp(1.0, -half_exponent)));
   scaling.unit = std::ldexp(std::sqrt(origin.divisor()), half_exponent);
   scaling.squares = lower.diagonal().cwiseMax(0);
   for (const double square : scaling.squares) scaling.random.stir(square);
@@ -159,9 +203,12 @@ Model fit_covariance(const Input& C, const CovarianceOptions& options) {
         16 * kRoundoff<double> * pairs.values[0];
     return build_model(std::move(solution), std::move(origin), mean, rows.epsilons(), noise);
   } catch (const Indefinite& indefinite) {
-    throw std::invalid_argument("C is not positive semi-definite: it has the eigenvalue " +
-                                shown(std::ldexp(indefinite.least, 2 * half_exponent)) +
-                                ", and variances cannot be negative");
+    throw std::invalid_argument(
+        "C is not positive semi-definite: it has the eigenvalue " +
+        shown(std::ldexp(indefinite.least, 2 * half_exponent)) +
+        ", and variances cannot be negative" +
+        (indefinite.n_usable > 0 ? "; keep at most n_components=" + to_string(indefinite.n_usable)
+                                 : ""));
   }
 }
 

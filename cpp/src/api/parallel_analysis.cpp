@@ -1,13 +1,15 @@
 // Shuffling each column on its own keeps the columns' distributions and breaks every tie between
 // them. A component counts while it and all before it beat their like in nearly all shuffles.
 #include <cmath>
-#include <random>
 #include <stdexcept>
 
 #include "api/working_copy.hpp"
+#include "base/random.hpp"
 #include "base/text.hpp"
 #include "eigenpca/analysis.hpp"
 #include "eigenpca/fit.hpp"
+#include "platform/lapack_gate.hpp"
+#include "platform/team.hpp"
 
 namespace eigenpca {
 namespace {
@@ -15,14 +17,23 @@ namespace {
 // Variances that agree this closely are a tie, which does not count as beaten.
 constexpr double kTie = 1e-4;
 
-// Fisher and Yates by hand: std::shuffle gives another order with each standard library.
-void shuffle_columns(Eigen::MatrixXd& columns, std::mt19937_64& random) {
-  for (auto column : columns.colwise()) {
+// What moving one cell costs, in flops of the product kernel.
+constexpr double kSwapCost = 100;
+
+// Fisher and Yates by hand: std::shuffle gives another order with each standard library. Each
+// column has a stream of its own, so the order does not depend on the threads.
+void shuffle_columns(Eigen::MatrixXd& columns, RandomStream& seeds, int threads) {
+  const std::uint64_t seed = seeds.bits();
+  Team team(thread_count(threads));
+  team.for_each(columns.cols(), team.parts(kSwapCost * columns.size()), [&](Index j, int) {
+    RandomStream random(seed);
+    random.stir(static_cast<double>(j));
+    auto column = columns.col(j);
     for (Index i = column.size() - 1; i > 0; --i) {
-      const double uniform = static_cast<double>(random() >> 11) * 0x1p-53;
-      std::swap(column[i], column[static_cast<Index>(uniform * static_cast<double>(i + 1))]);
+      std::swap(column[i],
+                column[static_cast<Index>(random.uniform() * static_cast<double>(i + 1))]);
     }
-  }
+  });
 }
 
 }  // namespace
@@ -47,10 +58,10 @@ Index parallel_analysis(const Input& X, const ParallelAnalysisOptions& options) 
   Index count = 0;
   while (count < observed.n_components() && !observed.is_null(count)) ++count;
 
-  std::mt19937_64 random(options.seed);
+  RandomStream random(options.seed);
   std::vector<Index> losses(count);
   for (; done < options.n_shuffles && count > 0; ++done) {
-    shuffle_columns(columns, random);
+    shuffle_columns(columns, random, options.threads);
     each.n_components = count;
     const Model shuffled = fit(columns, each);
     for (Index i = count - 1; i >= 0; --i) {

@@ -11,16 +11,17 @@ namespace eigenpca {
 struct Tuning {
   // Work that repays one more thread: when it must be started, and when it is already waiting.
   double flops_to_start_thread = 8e6;
-  double flops_to_wake_thread = 1e6;
+  double flops_to_wake_thread = 4e5;
   // OpenBLAS's threads spin on after a call and slow ours, so only longer calls get them.
   double flops_to_thread_lapack = 3e8;
   // A ceiling on memory, beside those that the system sets.
   double memory_bytes = std::numeric_limits<double>::infinity();
 
-  // Up to this size, the calls into LAPACK cost more than Eigen's whole eigensolver.
+  // Up to this size, setting up costs more than Eigen's whole eigensolver.
   Index largest_tiny_eigenproblem = 12;
-  // Inverse iteration beats divide and conquer up to this fraction of the vectors.
-  double inverse_iteration_fraction = 0.25;
+  // Our reduction to tridiagonal form writes the matrix at each step. LAPACK's only reads it, which
+  // is quicker once it is far larger than the cache.
+  Index largest_fused_reduction = 3000;
   // A larger Cholesky factorisation goes tile by tile.
   Index cholesky_tile = 4096;
 
@@ -41,6 +42,14 @@ struct Tuning {
   // be worth the risk of a second attempt.
   Index least_float32_width = 32;
   double least_float32_flops = 2e7;
+  // Narrower rows spend more on being turned into integers than their products save.
+  Index least_integer_width = 96;
+  Index least_rounded_width = 192;
+  // The spectrum is forecast from a sample if that costs at most this fraction of a pass.
+  double forecast_fraction = 0.04;
+  // Up to this many components, or this many rows, a projection packs nothing.
+  Index most_thin_components = 48;
+  Index most_thin_rows = 1024;
   // A matrix of this many bytes stays in the last-level cache, where thin products lose nothing.
   double cached_bytes = 16e6;
   // Up to this min(n, d), the values that are not kept are found as well.

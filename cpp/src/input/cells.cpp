@@ -8,6 +8,8 @@
 #include <stdexcept>
 #include <type_traits>
 
+#include "kernels/dispatch.hpp"
+
 namespace eigenpca {
 namespace {
 
@@ -84,7 +86,13 @@ double epsilon_of(Type type) {
 }
 
 template <class T>
-void read_line(const Line& line, Index count, T* out, Part part) {
+bool read_line(const Line& line, Index count, T* out, Part part) {
+  static_assert(static_cast<int>(Type::float64) == static_cast<int>(kernels::Cell::float64));
+  if (part == Part::nearest && !line.byte_swapped && line.type != Type::long_double &&
+      line.stride == size_of(line.type)) {
+    return kernels::active<T>().convert(line.first, static_cast<kernels::Cell>(line.type), count,
+                                        out);
+  }
   const char* const first = static_cast<const char*>(line.first);
   with_type(line.type, [=](auto cell) {
     using Stored = decltype(cell);
@@ -93,19 +101,16 @@ void read_line(const Line& line, Index count, T* out, Part part) {
         out[i] =
             static_cast<T>(remainder(load<Stored>(first + i * line.stride, line.byte_swapped)));
       }
-    } else if (line.stride == sizeof cell && !line.byte_swapped) {  // this loop vectorises
-      for (Index i = 0; i < count; ++i) {
-        out[i] = nearest<T>(load<Stored>(first + i * sizeof cell, false));
-      }
     } else {
       for (Index i = 0; i < count; ++i) {
         out[i] = nearest<T>(load<Stored>(first + i * line.stride, line.byte_swapped));
       }
     }
   });
+  return is_integer(line.type) && size_of(line.type) <= 2;
 }
 
-template void read_line(const Line&, Index, float*, Part);
-template void read_line(const Line&, Index, double*, Part);
+template bool read_line(const Line&, Index, float*, Part);
+template bool read_line(const Line&, Index, double*, Part);
 
 }  // namespace eigenpca

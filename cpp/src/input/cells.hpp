@@ -11,6 +11,7 @@ Index size_of(Type type);
 // The spacing of the type's numbers next to 1; 0 for integers.
 double epsilon_of(Type type);
 
+inline bool is_integer(Type type) { return type < Type::float16; }
 inline bool is_short_float(Type type) { return type == Type::float32 || type == Type::float16; }
 inline bool is_exact_in_float(Type type) { return size_of(type) <= 2 || type == Type::float32; }
 // Nanosecond timestamps, for one, need more digits than a double has.
@@ -29,8 +30,10 @@ struct Line {
 // A number is its nearest double plus a remainder, which is 0 for types that are exact in double.
 enum class Part : std::uint8_t { nearest, remainder };
 
+// True only if they are all whole numbers that T holds with bits to spare, as kernels.hpp says;
+// cells that are not adjacent, or are byte-swapped, are not looked at for that.
 template <class T>
-void read_line(const Line& line, Index count, T* out, Part part = Part::nearest);
+bool read_line(const Line& line, Index count, T* out, Part part = Part::nearest);
 
 inline const char* address(const DenseView& view, Index row, Index col) {
   return static_cast<const char*>(view.data) + row * view.row_stride + col * view.col_stride;

@@ -29,9 +29,14 @@ struct Oriented {
   const Centring& centring;
   bool transposed = false;
   const Vector* extra_factors = nullptr;  // one for each column of M
+  bool omits_weights = false;
 
   Index length() const { return transposed ? rows.cols() : rows.n_rows(); }
   Index width() const { return transposed ? rows.n_rows() : rows.cols(); }
+  // Where a block of M lies in memory, to be prefetched while the one before it is multiplied.
+  kernels::Lookahead locate(Span down, Span across) const {
+    return transposed ? rows.source().locate(across, down) : rows.source().locate(down, across);
+  }
 };
 
 }  // namespace eigenpca

@@ -5,12 +5,6 @@ namespace {
 
 constexpr Index kTile = kernels::kPanelMultiple;
 
-// A float kernel would round doubles before the shift, so they take the way that shifts first.
-template <class T>
-bool shifts_in_kernel(Type type) {
-  return std::is_same_v<T, float> ? is_exact_in_float(type) : is_exact_in_double(type);
-}
-
 // A square of a window's cells, read as lines: its rows, or its columns.
 struct Tile {
   const Input& cells;
@@ -20,21 +14,22 @@ struct Tile {
   Index lines() const { return by_row ? rows.count : cols.count; }
   Index line_length() const { return by_row ? cols.count : rows.count; }
 
+  // As read_line.
   template <class Out>
-  void read(Index line, Out* out, Part part = Part::nearest) const {
+  bool read(Index line, Out* out, Part part = Part::nearest) const {
     if (const DenseView* view = cells.dense()) {
-      read_line(by_row ? along_row(*view, rows.first + line, cols.first)
-                       : down_column(*view, rows.first, cols.first + line),
-                line_length(), out, part);
-    } else if constexpr (std::is_same_v<Out, double>) {
-      read_row(cells, rows.first + line, cols, out, part);
+      return read_line(by_row ? along_row(*view, rows.first + line, cols.first)
+                              : down_column(*view, rows.first, cols.first + line),
+                       line_length(), out, part);
     }
+    if constexpr (std::is_same_v<Out, double>) read_row(cells, rows.first + line, cols, out, part);
+    return false;
   }
 };
 
 // lines = ((lines - high) + (the remainders that rounding to double dropped - middle)) - low
-void shift_exactly(const Tile& tile, const Shift& shift, Span features, double* lines) {
-  const bool has_remainders = !is_exact_in_double(tile.cells.type());
+void shift_exactly(const Tile& tile, const Shift& shift, Span features, bool has_remainders,
+                   double* lines) {
   Eigen::Array<double, Eigen::Dynamic, 1, 0, kTile> remainders;
   remainders.setZero(tile.line_length());
   const auto high = shift.high.segment(features.first, features.count).array();
@@ -56,11 +51,42 @@ void shift_exactly(const Tile& tile, const Shift& shift, Span features, double* 
 template <class T>
 Reader<T>::Reader(const Oriented& matrix, Index rows, Index cols)
     : matrix_(matrix),
-      packed_(std::min(rows, matrix.length()), std::min(cols, matrix.width())),
-      weighted_(matrix.rows.is_weighted()) {}
+      most_rows_(std::min(rows, matrix.length())),
+      most_cols_(std::min(cols, matrix.width())),
+      weighted_(matrix.rows.is_weighted() && !matrix.omits_weights) {}
 
 template <class T>
 kernels::Panels<T> Reader<T>::read(Span rows, Span cols) {
+  if (packed_.rows() == 0) packed_ = Packed<T>(most_rows_, most_cols_);
+  read_block(rows, cols);
+  return packed_.at();
+}
+
+template <class T>
+StridedMap<T> Reader<T>::read_plain(Span rows, Span cols) {
+  if (plain_.rows() == 0) plain_ = Plain<T>(most_rows_, most_cols_);
+  read_block(rows, cols);
+  return plain_.corner(rows.count, cols.count);
+}
+
+template <class T>
+std::optional<kernels::Panels<T>> Reader<T>::read_whole(Span rows, Span cols) {
+  if (packed_.rows() == 0) packed_ = Packed<T>(most_rows_, most_cols_);
+  expects_whole_ = true;
+  return read_block(rows, cols) ? std::optional(packed_.at()) : std::nullopt;
+}
+
+// A float kernel would round doubles before the shift, so they take the way that shifts first.
+template <class T>
+bool Reader<T>::shifts_in_kernel() const {
+  const Type type = matrix_.rows.type();
+  return expects_whole_ ||
+         (std::is_same_v<T, float> ? is_exact_in_float(type) : is_exact_in_double(type));
+}
+
+// False if whole numbers were expected, and others found.
+template <class T>
+bool Reader<T>::read_block(Span rows, Span cols) {
   const Span samples = matrix_.transposed ? cols : rows;
   const Span features = matrix_.transposed ? rows : cols;
   if (!(features == features_)) prepare_features(features);
@@ -68,10 +94,9 @@ kernels::Panels<T> Reader<T>::read(Span rows, Span cols) {
   const Window window = matrix_.rows.source().window(samples, features);
   const DenseView* view = window.cells.dense();
   const Type type = matrix_.rows.type();
-  if (view == nullptr || (type != Type::float32 && type != Type::float64) ||
-      !shifts_in_kernel<T>(type) || !is_plain(*view)) {
-    read_converted(window);
-    return packed_.at();
+  if (view == nullptr || (type != Type::float32 && type != Type::float64) || !shifts_in_kernel() ||
+      expects_whole_ || !is_plain(*view)) {
+    return read_converted(window);
   }
   const Index size = size_of(type);
   kernels::Pack<T> job = job_for(samples, features);
@@ -81,13 +106,7 @@ kernels::Panels<T> Reader<T>::read(Span rows, Span cols) {
   job.col_stride = view->col_stride / size;
   if (matrix_.transposed) std::swap(job.row_stride, job.col_stride);
   kernels::active<T>().pack(job);
-  return packed_.at();
-}
-
-template <class T>
-kernels::Lookahead Reader<T>::locate(Span rows, Span cols) const {
-  const Source& source = matrix_.rows.source();
-  return matrix_.transposed ? source.locate(cols, rows) : source.locate(rows, cols);
+  return true;
 }
 
 template <class T>
@@ -96,7 +115,7 @@ void Reader<T>::prepare_features(Span features) {
   const auto own = [&](const Vector& all) { return all.segment(features.first, features.count); };
   const Centring& centring = matrix_.centring;
   for (Constants* constants : {&high_, &low_, &factor_}) resized(*constants, features.count);
-  if (shifts_in_kernel<T>(matrix_.rows.type())) {
+  if (shifts_in_kernel()) {
     const Shift& shift = centring.shift;
     high_ = own(shift.high).template cast<T>();
     low_ = ((own(shift.high) - high_.template cast<double>()) + own(shift.middle) + own(shift.low))
@@ -134,7 +153,12 @@ kernels::Pack<T> Reader<T>::job_for(Span samples, Span features) const {
   job.features_are_cols = !matrix_.transposed;
   job.rows = matrix_.transposed ? features.count : samples.count;
   job.cols = matrix_.transposed ? samples.count : features.count;
-  job.out = matrix_.transposed ? packed_.at(feature, sample) : packed_.at(sample, feature);
+  const auto [row, col] =
+      matrix_.transposed ? std::pair(feature, sample) : std::pair(sample, feature);
+  const Index width = kernels::panel_width<T>();
+  const bool is_packed = packed_.rows() > 0;
+  job.out = is_packed ? packed_.at(row, col) : kernels::Panels<T>{plain_.row(row) + col, width};
+  job.out_stride = is_packed ? width : plain_.stride();
   job.high = high_.data() + feature;
   job.low = low_.data() + feature;
   job.factor = factor_.data() + feature;
@@ -143,27 +167,29 @@ kernels::Pack<T> Reader<T>::job_for(Span samples, Span features) const {
 }
 
 template <class T>
-void Reader<T>::read_converted(const Window& window) {
+bool Reader<T>::read_converted(const Window& window) {
   const bool is_dense = window.cells.dense() != nullptr;
   const Type type = matrix_.rows.type();
-  const bool as_float = is_dense && is_exact_in_float(type);
+  const bool as_float =
+      is_dense && (is_exact_in_float(type) || (expects_whole_ && std::is_same_v<T, float>));
   // Tiles keep the source's order, so that each line of a tile is one run of memory.
-  const bool by_sample = !is_dense || (features_.count >= 8 && !matrix_.rows.by_column());
+  const bool by_sample =
+      !is_dense || ((features_.count >= 8 || expects_whole_) && !matrix_.rows.by_column());
   scratch_.resize(kTile * kTile);
   for (Index s = 0; s < samples_.count; s += kTile) {
     for (Index f = 0; f < features_.count; f += kTile) {
       const Span samples{samples_.first + s, std::min(kTile, samples_.count - s)};
       const Span features{features_.first + f, std::min(kTile, features_.count - f)};
       const Tile tile{window.cells, {s, samples.count}, window.local(features), by_sample};
+      bool are_whole = true;
       for (Index i = 0; i < tile.lines(); ++i) {
-        if (as_float) {
-          tile.read(i, reinterpret_cast<float*>(scratch_.data()) + i * kTile);
-        } else {
-          tile.read(i, scratch_.data() + i * kTile);
-        }
+        are_whole &= as_float ? tile.read(i, reinterpret_cast<float*>(scratch_.data()) + i * kTile)
+                              : tile.read(i, scratch_.data() + i * kTile);
       }
-      if (!shifts_in_kernel<T>(type)) {
-        shift_exactly(tile, matrix_.centring.shift, features, scratch_.data());
+      if (expects_whole_ && !are_whole) return false;
+      if (!shifts_in_kernel()) {
+        const bool has_remainders = !is_exact_in_double(type) && !are_whole;
+        shift_exactly(tile, matrix_.centring.shift, features, has_remainders, scratch_.data());
       }
       kernels::Pack<T> job = job_for(samples, features);
       job.source = scratch_.data();
@@ -173,29 +199,10 @@ void Reader<T>::read_converted(const Window& window) {
       kernels::active<T>().pack(job);
     }
   }
+  return true;
 }
 
 template class Reader<float>;
 template class Reader<double>;
-
-bool ByteReader::can_read(const Rows& rows) {
-  return kernels::active_set().bytes.product != nullptr && !rows.is_sparse() &&
-         (rows.type() == Type::uint8 || rows.type() == Type::int8) && !rows.is_weighted() &&
-         is_plain(*rows.source().window({0, 1}, {0, 1}).cells.dense());
-}
-
-ByteReader::ByteReader(const Oriented& matrix, Index rows, Index cols)
-    : source_(matrix.rows.source()),
-      packed_(ceil_div(std::min(rows, matrix.length()), 4), cols),
-      sums_(Vector::Zero(matrix.width())) {}
-
-kernels::Panels<kernels::Quad> ByteReader::read(Span rows, Span cols) {
-  const Window window = source_.window(rows, cols);
-  const DenseView& view = *window.cells.dense();
-  kernels::active_set().bytes.pack(
-      {address(view, 0, window.local(cols).first), view.type == Type::int8, rows.count, cols.count,
-       view.row_stride, view.col_stride, packed_.at(), sums_.data() + cols.first});
-  return packed_.at();
-}
 
 }  // namespace eigenpca

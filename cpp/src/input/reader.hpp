@@ -1,10 +1,12 @@
-// Reads blocks of M into packed panels: the one way by which dense passes see any input. Contiguous
+// Reads blocks of M into packed panels or plain rows, whatever the input. Contiguous
 // floats go straight to the kernel; all else, sparse rows included, is converted tile by tile.
 #pragma once
 
 #include <algorithm>
+#include <optional>
 
 #include "input/centring.hpp"
+#include "linalg/lines.hpp"
 #include "linalg/packed.hpp"
 
 namespace eigenpca {
@@ -16,14 +18,14 @@ class Reader {
   // For blocks of at most this size.
   Reader(const Oriented& matrix, Index rows, Index cols);
 
-  // Valid until the next read.
+  // Each is valid until the next read. A reader keeps to one of the three.
   kernels::Panels<T> read(Span rows, Span cols);
+  StridedMap<T> read_plain(Span rows, Span cols);
+  // Nothing unless the cells are whole numbers that T holds exactly. The shift must be whole too.
+  std::optional<kernels::Panels<T>> read_whole(Span rows, Span cols);
 
   // The root weights of the last block's samples, or null if there are none.
   const double* root_weights() const { return weighted_ ? root_weights_.data() : nullptr; }
-
-  // Where a block lies in memory, to be prefetched while the one before it is multiplied.
-  kernels::Lookahead locate(Span rows, Span cols) const;
 
  private:
   using Constants = Eigen::Matrix<T, Eigen::Dynamic, 1>;
@@ -31,11 +33,16 @@ class Reader {
   void prepare_features(Span features);
   void prepare_samples(Span samples);
   kernels::Pack<T> job_for(Span samples, Span features) const;
-  void read_converted(const Window& window);
+  bool read_converted(const Window& window);
+  bool read_block(Span rows, Span cols);
+  bool shifts_in_kernel() const;
 
   Oriented matrix_;
-  Packed<T> packed_;
+  Index most_rows_, most_cols_;
+  Packed<T> packed_;  // whichever of these is in use is made by the first read
+  Plain<T> plain_;
   bool weighted_;
+  bool expects_whole_ = false;
   Span features_{0, 0};  // which the constants below belong to
   Span samples_{0, 0};
   Constants high_, low_, factor_, weight_;
@@ -49,21 +56,5 @@ Index cached_rows(Index width, Index least) {
   constexpr Index bytes = Index{400} * 1024;
   return std::clamp<Index>(bytes / (width * static_cast<Index>(sizeof(T))) / 16 * 16, least, 256);
 }
-
-// Bytes as the integer kernels take them, with each column's sum. For M = A, unweighted.
-class ByteReader {
- public:
-  static bool can_read(const Rows& rows);
-
-  ByteReader(const Oriented& matrix, Index rows, Index cols);
-  kernels::Panels<kernels::Quad> read(Span rows, Span cols);
-  kernels::Lookahead locate(Span rows, Span cols) const { return source_.locate(rows, cols); }
-  const Vector& sums() const { return sums_; }
-
- private:
-  const Source& source_;
-  Packed<kernels::Quad> packed_;
-  Vector sums_;
-};
 
 }  // namespace eigenpca

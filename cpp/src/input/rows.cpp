@@ -38,6 +38,7 @@ struct WeightSummary {
   double greatest = 0;
   Index heaviest = 0;
   Index counted = 0;
+  bool are_whole = true;
   std::optional<Index> first_bad;
 };
 
@@ -47,7 +48,7 @@ WeightSummary summarise(const DenseView& weights, Span rows, Team& team) {
   for (Index first = rows.first; first < rows.end(); first += kChunk) {
     team.advance();
     chunk.resize(std::min(kChunk, rows.end() - first));
-    read_line(down_column(weights, first, 0), chunk.size(), chunk.data());
+    summary.are_whole &= read_line(down_column(weights, first, 0), chunk.size(), chunk.data());
     const double sum = chunk.sum();
     const double least = chunk.minCoeff();
     if (least < 0 || !std::isfinite(sum)) {
@@ -119,8 +120,12 @@ void Rows::read_row(Index row, Span cols, double* out, Part part) const {
   eigenpca::read_row(window.cells, 0, window.local(cols), out, part);
 }
 
-void Rows::root_weights(Span rows, double* out) const {
+void Rows::weights(Span rows, double* out) const {
   read_line(down_column(weights_.value(), rows.first, 0), rows.count, out);
+}
+
+void Rows::root_weights(Span rows, double* out) const {
+  weights(rows, out);
   Eigen::Map<Eigen::ArrayXd> roots(out, rows.count);
   roots = roots.sqrt();
 }
@@ -189,6 +194,7 @@ void Rows::check_weights() {
     total_weight_ += summary.total + summary.total_low;
     weight_norm_ = std::hypot(weight_norm_, summary.norm);
     counted_ += summary.counted;
+    has_whole_weights_ &= summary.are_whole;
     least_weight_ = std::min(least_weight_, summary.least);
     if (summary.greatest > greatest_weight_) {
       greatest_weight_ = summary.greatest;

@@ -52,7 +52,9 @@ class Rows {
   // Among the positive weights.
   double least_weight() const { return least_weight_; }
   double greatest_weight() const { return greatest_weight_; }
-  // Only if weighted: the square roots of these rows' weights.
+  bool has_whole_weights() const { return has_whole_weights_; }
+  // Only if weighted: these rows' weights, and their square roots.
+  void weights(Span rows, double* out) const;
   void root_weights(Span rows, double* out) const;
 
   // Throws NotFinite if a cell is NaN or infinite.
@@ -75,6 +77,7 @@ class Rows {
   Index heaviest_ = 0;
   double least_weight_ = 1;
   double greatest_weight_ = 1;
+  bool has_whole_weights_ = true;
 };
 
 }  // namespace eigenpca

@@ -14,7 +14,7 @@ Vector sparse_offset(const Centring& centring) {
 }
 
 template <class T>
-kernels::SparseBlock<T> SparseReader<T>::read(Span rows) {
+kernels::SparseBlock<T> SparseReader<T>::read_stored(Span rows) {
   resized(root_weights_, rows.count).setOnes();
   if (rows_.is_weighted()) rows_.root_weights(rows, root_weights_.data());
   window_ = rows_.source().window(rows, {0, rows_.cols()});
@@ -38,7 +38,13 @@ kernels::SparseBlock<T> SparseReader<T>::read(Span rows) {
     read_line(values_from(view, entries.first), entries.count, converted_.values.data());
     block.values = converted_.values.data();
   }
-  return centring_.far_columns.empty() ? block : with_far_columns(block);
+  return block;
+}
+
+template <class T>
+kernels::SparseBlock<T> SparseReader<T>::read(Span rows) {
+  const kernels::SparseBlock<T> stored = read_stored(rows);
+  return centring_.far_columns.empty() ? stored : with_far_columns(stored);
 }
 
 // The entry less its column's shift, from the input itself if T has rounded it.
@@ -55,6 +61,47 @@ double SparseReader<T>::far_value(Index entry, T stored, Index column) const {
   read_line(cell, 1, &nearest);
   read_line(cell, 1, &remainder, Part::remainder);
   return ((nearest - shift.high[column]) + (remainder - shift.middle[column])) - shift.low[column];
+}
+
+// Calls visit(far column, its shifted value, the row's entries in that column) from left to right.
+// Those are one entry or none, and either way start where the column belongs.
+template <class T>
+template <class Visit>
+void SparseReader<T>::for_each_far_cell(const kernels::SparseBlock<T>& stored, Index row,
+                                        const Visit& visit) const {
+  const Shift& shift = centring_.shift;
+  const Index first = stored.starts[0];
+  const Index end = stored.starts[row + 1] - first;
+  Index from = stored.starts[row] - first;
+  for (const Index far : centring_.far_columns) {
+    if (from < end && stored.columns[from] < far) {
+      from = std::lower_bound(stored.columns + from, stored.columns + end, far) - stored.columns;
+    }
+    const bool is_stored = from < end && stored.columns[from] == far;
+    const double value = is_stored ? far_value(first + from, stored.values[from], far)
+                                   : -shift.high[far] - (shift.middle[far] + shift.low[far]);
+    const Span entries{from, is_stored ? 1 : 0};
+    visit(far, static_cast<T>(value), entries);
+    from = entries.end();
+  }
+}
+
+template <class T>
+std::array<kernels::SparseBlock<T>, 2> SparseReader<T>::read_apart(Span rows) {
+  const kernels::SparseBlock<T> stored = read_stored(rows);
+  const auto count = static_cast<Index>(centring_.far_columns.size());
+  filled_.starts.resize(rows.count + 1);
+  filled_.columns.resize(rows.count * count);
+  filled_.values.resize(rows.count * count);
+  for (Index row = 0, to = 0; row < rows.count; ++row) {
+    for_each_far_cell(stored, row, [&](Index, T value, Span) {
+      filled_.columns[to] = static_cast<std::int32_t>(rows_.cols() + to - row * count);
+      filled_.values[to++] = value;
+    });
+    filled_.starts[row + 1] = to;
+  }
+  return {stored,
+          {filled_.starts.data(), filled_.columns.data(), filled_.values.data(), rows.count}};
 }
 
 // Merges each row's entries with the far columns; both rise.
@@ -74,22 +121,13 @@ kernels::SparseBlock<T> SparseReader<T>::with_far_columns(const kernels::SparseB
     to += end - std::exchange(from, end);
   };
   for (Index row = 0; row < stored.rows; ++row) {
-    const Index end = stored.starts[row + 1] - first;
-    for (const Index far : centring_.far_columns) {
-      if (from < end && stored.columns[from] < far) {
-        copy_up_to(std::lower_bound(stored.columns + from, stored.columns + end, far) -
-                   stored.columns);
-      }
-      double value =
-          -centring_.shift.high[far] - (centring_.shift.middle[far] + centring_.shift.low[far]);
-      if (from < end && stored.columns[from] == far) {
-        value = far_value(first + from, stored.values[from], far);
-        ++from;
-      }
+    for_each_far_cell(stored, row, [&](Index far, T value, Span entries) {
+      copy_up_to(entries.first);
+      from = entries.end();
       filled_.columns[to] = static_cast<std::int32_t>(far);
-      filled_.values[to++] = static_cast<T>(value);
-    }
-    copy_up_to(end);
+      filled_.values[to++] = value;
+    });
+    copy_up_to(stored.starts[row + 1] - first);
     filled_.starts.push_back(to);
   }
   return {filled_.starts.data(), filled_.columns.data(), filled_.values.data(), stored.rows};

@@ -3,6 +3,7 @@
 // B is X, except that the far columns are stored in full, with their shift subtracted.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -24,6 +25,10 @@ class SparseReader {
   // Valid until the next read.
   kernels::SparseBlock<T> read(Span rows);
 
+  // The same B without copying the entries, as two blocks. The first is X, whose far columns must
+  // be passed over. The second has B's f-th far column as column cols + f, and nothing else.
+  std::array<kernels::SparseBlock<T>, 2> read_apart(Span rows);
+
   // Of the last block's rows; ones if there are no weights.
   const Vector& root_weights() const { return root_weights_; }
 
@@ -34,6 +39,10 @@ class SparseReader {
     std::vector<T> values;
   };
 
+  kernels::SparseBlock<T> read_stored(Span rows);
+  template <class Visit>
+  void for_each_far_cell(const kernels::SparseBlock<T>& stored, Index row,
+                         const Visit& visit) const;
   kernels::SparseBlock<T> with_far_columns(const kernels::SparseBlock<T>& stored);
   double far_value(Index entry, T stored, Index column) const;
 

@@ -15,10 +15,13 @@ std::vector<KernelSet> runnable_sets() {
   std::vector<KernelSet> sets{portable_kernels()};
 #ifdef EIGENPCA_X86_KERNELS
   const InstructionSets has = instruction_sets();
-  if (has.avx2) sets.push_back(avx2_kernels());
+  if (has.avx2) {
+    sets.emplace_back(avx2_kernels()).integers =
+        has.avx_vnni ? avx2_vnni_integers() : avx2_integers();
+  }
   if (has.avx512) {
-    sets.push_back(avx512_kernels());
-    if (!has.avx512_vnni) sets.back().bytes = {};
+    sets.emplace_back(avx512_kernels()).integers =
+        has.avx512_vnni ? avx512_vnni_integers() : avx512_integers();
   }
 #endif
   return sets;

@@ -14,11 +14,17 @@ template <class T>
 const auto& active() {
   if constexpr (std::is_same_v<T, float>) {
     return active_set().floats;
-  } else if constexpr (std::is_same_v<T, double>) {
-    return active_set().doubles;
   } else {
-    return active_set().bytes;
+    return active_set().doubles;
   }
+}
+
+inline bool has_integer_kernels() { return active_set().integers.product != nullptr; }
+
+// Words have the floats' panels.
+template <class T>
+Index panel_width() {
+  return sizeof(T) == sizeof(float) ? active<float>().panel_width : active<double>().panel_width;
 }
 
 }  // namespace eigenpca::kernels

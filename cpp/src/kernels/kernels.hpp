@@ -16,9 +16,6 @@ constexpr Index kPanelMultiple = 96;
 // Packed blocks have space for their rows to be read in groups of this many.
 constexpr Index kRowMultiple = 8;
 
-// The bytes of four consecutive rows in one column, each as a signed value.
-using Quad = std::int32_t;
-
 // A packed block: its columns are cut into panels of W = panel_width, and cell (r, c) is at
 //   data[(c / W) * panel_stride + r * W + c % W].
 // The last panel has space for all W columns; what lies past the block's edge is never kept.
@@ -41,7 +38,15 @@ struct Pack {
   const T* factor;
   const T* weight;  // null: 1
   Panels<T> out;
+  // Between the rows of `out`: W for a packed block. With panels W apart, any multiple of a cache
+  // line makes it a plain row-major one.
+  Index out_stride;
 };
+
+// The types of cell that the kernels convert, in the order of the public enumeration Type.
+enum class Cell : std::uint8_t {  // clang-format off
+  boolean, int8, uint8, int16, uint16, int32, uint32, int64, uint64, float16, float32, float64
+};  // clang-format on
 
 // For each column of a packed block, in float64: sum of weight * a, sum of a^2, and largest |a|.
 template <class T>
@@ -52,6 +57,7 @@ struct Tally {
   double* sums;
   double* squares;
   double* peaks;
+  bool weighs_squares;  // sum of weight * a^2 instead
 };
 
 // Memory that will be read next: `runs` runs of `bytes` each, `stride` bytes apart.
@@ -84,6 +90,40 @@ struct MatrixVector {
   const T* vector;
 };
 
+// The rows of a row-major matrix X, read where they lie and each less `shift`. Products with a few
+// vectors do too little with a cell to repay packing it. Doubles are multiplied only as doubles.
+template <class T>
+struct Lines {
+  const void* first;
+  bool is_float;  // else double
+  Index count, length, stride;
+  const T* shift;  // null: 0
+};
+
+// A product of lines with a row-major `operand`, added to row-major totals. No sum in T takes more
+// than 96 floats or 192 doubles.
+//   dots:          totals (count x n_vectors)  += X operand',   operand: n_vectors x length
+//   combinations:  totals (n_vectors x length) += operand' X,   operand: count x n_vectors
+// For combinations, the operand's rows are read in groups of kRowMultiple cells.
+template <class T>
+struct ThinProduct {
+  Lines<T> lines;
+  const T* operand;
+  Index n_vectors, operand_stride;
+  double* totals;
+  Index stride;
+  Lookahead ahead;  // for dots
+};
+
+// One step of the reduction to tridiagonal form, on some rows of a symmetric matrix's lower
+// triangle:   S -= u w' + w u',   then   y += the part of S v that comes from those rows.
+struct Reflection {
+  double* lower;
+  Index stride, first_row, end_row;
+  const double *u, *w, *v;
+  double* y;
+};
+
 // Rows of a sparse matrix B. Entry e is at columns[e - starts[0]] and values[e - starts[0]].
 template <class T>
 struct SparseBlock {
@@ -106,28 +146,37 @@ struct ColumnSums {
   T* recent;
   std::uint8_t* terms;  // how many are in `recent`
   double* totals;
+  Index cols;  // about how many there are, which tells whether they stay in the cache
 };
 
-// Two vectors R (2 x cols) are multiplied by a row-major block X as it lies, in float64:
-//   t_i = weight_i (R (x_i - shift) - offset),    totals += t_i (x_i - shift)',    sums += t_i.
+// How many vectors a probe in T takes at once.
+template <class T>
+constexpr int kProbesIn = 16 / sizeof(T);
+
+// That many vectors R, one a row, are multiplied by the lines X, which must have a shift:
+//   t_i = weight_i (R x_i - offset),    totals += t_i x_i',    sums += t_i.
+template <class T>
 struct Probe {
-  const void* source;
-  bool source_is_float;  // else double
-  Index rows, cols, row_stride;
-  const double* shift;
-  const double* vectors;
-  const double* offset;  // 2
+  Lines<T> lines;
+  const T* vectors;
+  const double* offset;
   const double* weight;  // null: 1
-  double* totals;        // 2 x cols
-  double* sums;          // 2
+  T* totals;             // shaped like R
+  double* sums;
 };
 
 template <class T>
 struct RealKernels {
   Index panel_width;
+  // out = the nearest T to each of `count` adjacent cells, which need not be aligned. True if all
+  // are whole numbers, and at most 2^22 in size for floats or 2^51 for doubles; never for float16.
+  bool (*convert)(const void* cells, Cell type, Index count, T* out);
   void (*pack)(const Pack<T>&);
   void (*tally)(const Tally<T>&);
   void (*product)(const Product<T>&);
+  void (*dots)(const ThinProduct<T>&);
+  void (*combinations)(const ThinProduct<T>&);
+  void (*probe)(const Probe<T>&);
   // totals[0..count) += matrix * vector
   void (*times_vector)(const MatrixVector<T>&, double* totals);
   // totals[0..length) += matrix' * vector
@@ -138,34 +187,67 @@ struct RealKernels {
   void (*sparse_transposed_times)(const SparseBlock<T>&, const T* dense, const ColumnSums<T>& sums);
 };
 
-// Reads a rows x cols block of bytes as y = x - 128 (unsigned) or y = x (signed) into panels of
-// ceil(rows / 4) quads, and adds each column's sum of y to sums. One of the strides is 1.
-struct BytePack {
-  const void* source;
-  bool is_signed;
-  Index rows, cols, row_stride, col_stride;
-  Panels<Quad> out;
-  double* sums;
+// Small whole numbers from consecutive rows of one column: two of 16 bits, or four of 8. A block of
+// words has the floats' panel width, and is read only by the kernel set that wrote it.
+using Word = std::int32_t;
+
+// The most rows that go into a block of words, which then needs space for half as many words.
+constexpr Index kIntegerRows = 512;
+// The most that a column's squares may add up to, so that no 32-bit sum of products overflows.
+constexpr double kGreatestSquares = 2147483647;
+
+// Turns a packed block of whole numbers into words, each row times its whole weight.
+struct Narrowing {
+  Panels<float> block;
+  Index rows, cols;
+  const double* weight;  // null: 1
+  int rows_per_word;
+  Panels<Word> out;
 };
 
-// Exact products of bytes. The instruction takes one operand unsigned, so with a transposed left
-// the product adds sum(y_left * (y_right + 128)) to the totals.
-struct ByteKernels {
-  Index panel_width;
-  void (*pack)(const BytePack&);
-  void (*product)(const Product<Quad>&);
+// Rounds a packed block to pairs of 16 bits, each column times the scale that is found for it: the
+// greatest of five significant bits at which no product overflows. Rows 2p and 2p + 1 are first
+// turned by an angle, which leaves their scatter as it is.
+struct Rounding {
+  Panels<float> block;
+  Index rows, cols;
+  const float* turns;  // the cosine and the sine for each p
+  float* scales;
+  Panels<Word> out;
+};
+
+// totals += left' * right exactly, where the depth counts words. For rounded blocks, entry (i, j)
+// is multiplied by left_steps[i] * right_steps[j], and partial sums are added up in float32.
+struct IntegerProduct {
+  Product<Word> blocks;
+  int rows_per_word;
+  const double* left_steps;  // null unless the blocks are rounded
+  const double* right_steps;
+};
+
+// All null where the set has no integer products.
+struct IntegerKernels {
+  bool has_signed_quads;             // quads take -128 to 127; else 0 to 15
+  bool (*narrow)(const Narrowing&);  // false if a number is out of range
+  void (*round)(const Rounding&);
+  void (*product)(const IntegerProduct&);
 };
 
 struct KernelSet {
   const char* name;
   RealKernels<float> floats;
   RealKernels<double> doubles;
-  ByteKernels bytes;  // null functions where the processor has no byte products
-  void (*probe)(const Probe&);
+  void (*reflect)(const Reflection&);
+  IntegerKernels integers;
 };
 
 KernelSet portable_kernels();
+// These leave `integers` null: those kernels are compiled apart, with and without VNNI.
 KernelSet avx2_kernels();
 KernelSet avx512_kernels();
+IntegerKernels avx2_integers();
+IntegerKernels avx2_vnni_integers();
+IntegerKernels avx512_integers();
+IntegerKernels avx512_vnni_integers();
 
 }  // namespace eigenpca::kernels

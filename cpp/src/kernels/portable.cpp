@@ -2,6 +2,7 @@
 #include <Eigen/Core>
 #include <algorithm>
 
+#include "kernels/convert.hpp"
 #include "kernels/kernels.hpp"
 
 namespace eigenpca::kernels {
@@ -35,7 +36,7 @@ void pack_from(const Pack<T>& job) {
     for (Index row = 0; row < job.rows; ++row) {
       const Source* first =
           static_cast<const Source*>(job.source) + row * job.row_stride + col * job.col_stride;
-      Eigen::Map<Row<T>> a(piece(job.out, row, col, 1, cols).data(), cols);
+      Eigen::Map<Row<T>> a(piece(job.out, 0, col, 1, cols).data() + row * job.out_stride, cols);
       a = Line(first, cols, Eigen::InnerStride<>(job.col_stride)).template cast<T>();
       if (job.high == nullptr) continue;
       if (job.features_are_cols) {
@@ -66,8 +67,9 @@ void tally(const Tally<T>& job) {
     for (Index row = 0; row < job.rows; ++row) {
       const ConstRow<T> packed(piece(job.block, row, col, 1, cols).data(), cols);
       const auto& a = packed.template cast<double>();
-      sums += a * (job.weight != nullptr ? job.weight[row] : 1.0);
-      squares += a.square();
+      const double weight = job.weight != nullptr ? job.weight[row] : 1;
+      sums += a * weight;
+      squares += a * (job.weighs_squares ? weight : 1) * a;
       peaks = peaks.max(a.abs());
     }
   }
@@ -102,6 +104,58 @@ void product(const Product<T>& job) {
       if (job.bias != nullptr) tile.rowwise() += ConstRow<T>(job.bias + col, cols).matrix();
       Strided<T>(job.out + corner, rows, cols, stride) = tile;
     }
+  }
+}
+
+// out = the lines' cells from (row, col) on, less the shift.
+template <class T, class Out>
+void read_lines(const Lines<T>& lines, Index row, Index col, Out&& out) {
+  const auto read = [&](const auto* first) {
+    using Source = std::decay_t<decltype(*first)>;
+    out = Eigen::Map<const Dense<Source>, 0, Eigen::OuterStride<>>(
+              first + row * lines.stride + col, out.rows(), out.cols(),
+              Eigen::OuterStride<>(lines.stride))
+              .template cast<T>();
+  };
+  lines.is_float ? read(static_cast<const float*>(lines.first))
+                 : read(static_cast<const double*>(lines.first));
+  if (lines.shift != nullptr) out.rowwise() -= ConstRow<T>(lines.shift + col, out.cols()).matrix();
+}
+
+template <class T, bool takes_dots>
+void thin_product(const ThinProduct<T>& job) {
+  using Operand = Eigen::Map<const Dense<T>, 0, Eigen::OuterStride<>>;
+  constexpr Index side = kPanelMultiple;
+  const Lines<T>& lines = job.lines;
+  const Eigen::OuterStride<> across(job.operand_stride), stride(job.stride);
+  Dense<T> scratch(std::min(side, lines.count), std::min(side, lines.length));
+  for (Index row = 0; row < lines.count; row += side) {
+    const Index rows = std::min(side, lines.count - row);
+    for (Index col = 0; col < lines.length; col += side) {
+      const Index cols = std::min(side, lines.length - col);
+      auto tile = scratch.topLeftCorner(rows, cols);
+      read_lines(lines, row, col, tile);
+      if constexpr (takes_dots) {
+        const Dense<T> sums =
+            tile * Operand(job.operand + col, job.n_vectors, cols, across).transpose();
+        Strided<double>(job.totals + row * job.stride, rows, job.n_vectors, stride) +=
+            sums.template cast<double>();
+      } else {
+        const Operand operand(job.operand + row * job.operand_stride, rows, job.n_vectors, across);
+        const Dense<T> sums = operand.transpose() * tile;
+        Strided<double>(job.totals + col, job.n_vectors, cols, stride) +=
+            sums.template cast<double>();
+      }
+    }
+  }
+}
+
+void reflect(const Reflection& job) {
+  for (Index i = job.first_row; i < job.end_row; ++i) {
+    Eigen::Map<Row<double>> row(job.lower + i * job.stride, i + 1);
+    row -= job.u[i] * ConstRow<double>(job.w, i + 1) + job.w[i] * ConstRow<double>(job.u, i + 1);
+    job.y[i] += (row * ConstRow<double>(job.v, i + 1)).sum();
+    Eigen::Map<Row<double>>(job.y, i) += job.v[i] * row.head(i);
   }
 }
 
@@ -162,38 +216,42 @@ void sparse_transposed_times(const SparseBlock<T>& block, const T* dense,
   }
 }
 
-template <class Source>
-void probe_from(const Probe& job) {
-  for (Index row = 0; row < job.rows; ++row) {
-    const ConstRow<Source> x(static_cast<const Source*>(job.source) + row * job.row_stride,
-                             job.cols);
-    const auto shifted = x.template cast<double>() - ConstRow<double>(job.shift, job.cols);
-    for (Index p = 0; p < 2; ++p) {
-      const double product =
-          (shifted * ConstRow<double>(job.vectors + p * job.cols, job.cols)).sum();
-      const double t = (job.weight != nullptr ? job.weight[row] : 1) * (product - job.offset[p]);
-      Eigen::Map<Row<double>>(job.totals + p * job.cols, job.cols) += t * shifted;
+template <class T>
+void probe(const Probe<T>& job) {
+  const Index cols = job.lines.length;
+  Row<T> x(cols);
+  for (Index row = 0; row < job.lines.count; ++row) {
+    read_lines(job.lines, row, 0, x.matrix());
+    for (Index p = 0; p < kProbesIn<T>; ++p) {
+      const double product = (x * ConstRow<T>(job.vectors + p * cols, cols)).sum();
+      const auto t =
+          static_cast<T>((job.weight != nullptr ? job.weight[row] : 1) * (product - job.offset[p]));
+      Eigen::Map<Row<T>>(job.totals + p * cols, cols) += t * x;
       job.sums[p] += t;
     }
   }
 }
 
-void probe(const Probe& job) {
-  job.source_is_float ? probe_from<float>(job) : probe_from<double>(job);
-}
-
 template <class T>
 RealKernels<T> real_kernels() {
-  return {kWidth,          pack<T>,
-          tally<T>,        product<T>,
-          times_vector<T>, transposed_times_vector<T>,
-          sparse_times<T>, sparse_transposed_times<T>};
+  return {kWidth,
+          convert<T>,
+          pack<T>,
+          tally<T>,
+          product<T>,
+          thin_product<T, true>,
+          thin_product<T, false>,
+          probe<T>,
+          times_vector<T>,
+          transposed_times_vector<T>,
+          sparse_times<T>,
+          sparse_transposed_times<T>};
 }
 
 }  // namespace
 
 KernelSet portable_kernels() {
-  return {"portable", real_kernels<float>(), real_kernels<double>(), {}, probe};
+  return {"portable", real_kernels<float>(), real_kernels<double>(), reflect, {}};
 }
 
 }  // namespace eigenpca::kernels

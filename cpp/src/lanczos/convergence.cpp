@@ -52,7 +52,9 @@ Vector rounding_of(const Vector& values, const Operator& matrix, const Recurrenc
                        own * kRoundoff<double> * largest;
   const double in_values = 2 * noise * std::sqrt(1.0 * recurrence.basis_size());
   const double in_residuals = noise * std::sqrt(1.0 * matrix.cost.size);
-  return known + matrix.error.relative * t + ((t / largest).sqrt() * in_residuals).max(in_values);
+  // The noise shows the rest of a coarse basis's rounding.
+  const double relative = matrix.error.relative + kBasisRoundoffs * matrix.cost.basis.roundoff;
+  return known + relative * t + ((t / largest).sqrt() * in_residuals).max(in_values);
 }
 
 bool may_miss_copies(const Vector& values, const Tolerance& tolerance, Index block) {

@@ -14,8 +14,6 @@ namespace {
 // Until a pair has converged the forecast is unsure, and must be within this fraction of the
 // budget.
 constexpr double kUnsureBudget = 0.7;
-// LAPACK's threads would spin on into the next steps, which only a T larger than this repays.
-constexpr Index kLargestSerialTest = 900;
 // A run without a budget ends here.
 constexpr Index kMostSteps = 20000;
 // A block that may have missed copies of a value gives way to one this many times as wide.
@@ -28,6 +26,7 @@ struct Test {
   Matrix vectors;   // their eigenvectors of T
   Vector errors;
   Convergence state;
+  double next_value = 0;
 };
 
 Test test_of(const Recurrence& recurrence, const SymmetricEigen& projected, const Operator& matrix,
@@ -35,12 +34,20 @@ Test test_of(const Recurrence& recurrence, const SymmetricEigen& projected, cons
   const Index count = target.how_many(projected.values());
   if (count == 0) return {step, 0, {}, {}, {}};
   const Vector values = projected.values().head(count);
-  Matrix vectors = projected.vectors(count);
-  const Vector residuals = recurrence.residuals(vectors);
+  Matrix vectors = projected.vectors(std::min(count + 1, projected.values().size()));
+  Vector residuals = recurrence.residuals(vectors);
+  const double next_value =
+      vectors.rows() > count ? projected.values()[count] + residuals[count] : values[count - 1];
+  vectors.conservativeResize(count, Eigen::NoChange);
+  residuals.conservativeResize(count);
   const Vector rounding = rounding_of(values, matrix, recurrence);
   const Vector counted = target.locked != nullptr ? Vector::Zero(count) : rounding;
-  return {step, count, std::move(vectors), residuals + rounding,
-          judge(values, residuals, counted, target.tolerance)};
+  return {step,
+          count,
+          std::move(vectors),
+          residuals + rounding,
+          judge(values, residuals, counted, target.tolerance),
+          next_value};
 }
 
 // The steps that the slowest pair still needs.
@@ -63,9 +70,10 @@ Result ended(Ending ending, const Test& test, double bytes = 0) {
 }
 
 Result run(const Operator& matrix, const Target& target, Index block, Team& team) {
-  const OperatorCost cost{matrix.cost.size, block, matrix.cost.per_vector};
+  OperatorCost cost = matrix.cost;
+  cost.block = block;
   const Index unlocked = cost.size - (target.locked != nullptr ? target.locked->rows() : 0);
-  Recurrence recurrence(cost.size, block, target.locked, target.start, team);
+  Recurrence recurrence(cost.size, block, target.locked, target.start, team, cost.basis);
   Test test;
   Index planned_count = target.first_count;
   Index capacity = 0;
@@ -90,22 +98,24 @@ Result run(const Operator& matrix, const Target& target, Index block, Team& team
     const bool spans_all = recurrence.next_block_size() == 0;
     if (step < next_test && !is_full() && !spans_all) continue;
 
-    const SymmetricEigen projected(recurrence.projected(),
-                                   size > kLargestSerialTest ? team.size() : 1);
+    const SymmetricEigen projected(recurrence.projected(), team);
     const Vector& values = projected.values();
     const Test earlier = std::exchange(test, test_of(recurrence, projected, matrix, target, step));
     if (test.state.too_inexact) return ended(Ending::too_inexact, test);
     if (test.count > 0 && test.state.converged == test.count) {
       Pairs pairs{values.head(test.count).cwiseMax(0), recurrence.ritz_vectors(test.vectors)};
-      return {Ending::converged, test.count, std::move(pairs), std::move(test.errors), 0};
+      return {Ending::converged,      test.count, std::move(pairs),
+              std::move(test.errors), 0,          test.next_value};
     }
     if (spans_all) break;
 
     // Whether to go on, for how long, and in how much space.
     const Index count =
         test.count > 0 ? test.count : count_for_sum(values, target.wanted_sum, cost.size);
-    const double ahead = test.count > 0 ? forecast(test, earlier, projected, cost)
-                                        : steps_for_count(count, size, block);
+    const double ahead =
+        test.count > 0 ? forecast(test, earlier, projected, cost)
+                       : steps_for_count(likely_count_for_sum(values, target.wanted_sum, cost.size),
+                                         size, block);
     const double test_cost = eigenpairs_cost(size, test.count);
     const double worthwhile = (test.state.converged > 0 ? 1 : kUnsureBudget) * target.budget;
     spent += test_cost;

@@ -34,6 +34,8 @@ struct Result {
   Pairs pairs;          // if all have
   Vector errors;        // of each of those: its residual plus its rounding
   double bytes = 0;     // that the run needs, if it is too large
+  // About the most that the value after the pairs can be: its Ritz value plus its residual.
+  double next_value = 0;
 };
 
 Result largest_pairs(const Operator& matrix, const Target& target, Team& team);

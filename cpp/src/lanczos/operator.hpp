@@ -12,6 +12,8 @@ struct OperatorCost {
   Index size;         // S is size x size
   Index block;        // how many vectors to multiply at once
   double per_vector;  // the cost of multiplying one
+  // To hold the basis in. It need be no finer than the products.
+  Precision basis = kFloat64;
 };
 
 // What is known beforehand of the products' errors. For an eigenvalue t, with t1 the largest, they

@@ -6,9 +6,9 @@
 namespace eigenpca::lanczos {
 
 Recurrence::Recurrence(Index size, Index block, const Matrix* locked, RandomStream random,
-                       Team& team)
+                       Team& team, const Precision& basis)
     : team_(team),
-      basis_(size, team, random),
+      basis_(size, team, random, basis),
       locked_(locked != nullptr ? locked->rows() : 0),
       deflates_(locked != nullptr),
       coupled_from_(locked_) {
@@ -18,7 +18,7 @@ Recurrence::Recurrence(Index size, Index block, const Matrix* locked, RandomStre
 
 void Recurrence::reserve(Index capacity) {
   if (capacity <= t_.rows()) return;
-  basis_.reserve(locked_ + capacity + kernels::kRowMultiple);
+  basis_.reserve(locked_ + capacity);
   t_.conservativeResize(capacity, capacity);
 }
 
@@ -71,7 +71,10 @@ double Recurrence::roundoffs() const {
 
 Vector Recurrence::residuals(const Matrix& eigenvectors) const {
   if (next_.rows() == 0) return Vector::Zero(eigenvectors.rows());
-  return multiply(eigenvectors.rightCols(remainder_.rows()), remainder_, team_).rowwise().norm();
+  // W lies in the span of the next block, so its parts along that have its lengths.
+  Matrix parts = Matrix::Zero(remainder_.rows(), next_.rows());
+  add_dots(lines_of<double>(remainder_), next_, parts);
+  return (eigenvectors.rightCols(remainder_.rows()) * parts).rowwise().norm();
 }
 
 Matrix Recurrence::ritz_vectors(const Matrix& eigenvectors) const {

@@ -17,7 +17,8 @@ namespace eigenpca::lanczos {
 class Recurrence {
  public:
   // Starts from a random block. The basis stays orthogonal to the rows of `locked`, if any.
-  Recurrence(Index size, Index block, const Matrix* locked, RandomStream random, Team& team);
+  Recurrence(Index size, Index block, const Matrix* locked, RandomStream random, Team& team,
+             const Precision& basis = kFloat64);
 
   // Adds the next block to the basis, and multiplies it. False if the product is not finite.
   bool step(const std::function<Matrix(const Matrix&)>& times);
@@ -32,7 +33,7 @@ class Recurrence {
   // The vectors that the next step adds; 0 once the basis spans all there is.
   Index next_block_size() const { return next_.rows(); }
   // T's lower triangle.
-  Matrix projected() const { return t_.topLeftCorner(basis_size(), basis_size()); }
+  ConstMatrixRef projected() const { return t_.topLeftCorner(basis_size(), basis_size()); }
   // The root mean square of the entries of T that should be 0, in the step where it was largest.
   double noise() const { return noise_; }
   // What decomposing T adds to a residual, in roundoffs of the largest value. A restart takes T's

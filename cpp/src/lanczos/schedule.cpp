@@ -14,7 +14,7 @@ constexpr double kExtraSteps = 10;
 constexpr double kExtraStepsOnNoise = 35;
 constexpr double kTestsPerRun = 1.7;
 // Orthonormalising a block, per cell and vector in it.
-constexpr double kBlockQrCost = 30;
+constexpr double kBlockQrCost = 16;
 // An early test is made if it costs less than this fraction of the steps before it.
 constexpr double kCheapTest = 0.15;
 // Where tests are cheaper than steps, the next comes after this fraction of the forecast.
@@ -26,6 +26,8 @@ constexpr double kGreatestGain = 2.5;
 constexpr double kNoiseFraction = 1e-7;
 // Two ranks that fall on one Ritz value have a gap that is not resolved, and is taken to be this.
 constexpr double kLeastGap = 0.005;
+// A likely count is at most this many times the least one, in case the values do not fall at all.
+constexpr double kMostOverLeast = 4;
 
 double gain_for(double gap) {
   return gap > 0 ? std::min(std::acosh(1 + 2 * gap), kGreatestGain) : 1;
@@ -35,7 +37,8 @@ double gain_for(double gap) {
 
 double step_cost(const OperatorCost& cost, Index basis_size) {
   const auto block = static_cast<double>(cost.block);
-  const double per_cell = 4 * kThinProductCost * (basis_size + 2 * block) + kBlockQrCost * block;
+  const double per_cell =
+      4 * kThinProductCost * cost.basis.cost * (basis_size + 2 * block) + kBlockQrCost * block;
   return block * (cost.per_vector + per_cell * cost.size);
 }
 
@@ -51,14 +54,16 @@ double run_cost(const OperatorCost& cost, Index count, double flatness) {
 Index capacity_for(const OperatorCost& cost, Index count) {
   const Index least = 2 * count + 4 * cost.block;
   const Index ample = std::max(2 * least, 32 * cost.block);
-  const auto affordable = static_cast<Index>(tuning.lanczos_basis_bytes / (8.0 * cost.size));
+  const auto affordable =
+      static_cast<Index>(tuning.lanczos_basis_bytes / (8 * cost.basis.cost * cost.size));
   return std::min(cost.size, std::clamp(affordable, least, ample));
 }
 
 // The basis, with the vectors that a restart keeps; a few blocks; and T with its decomposition.
 double bytes_for(const OperatorCost& cost, Index count) {
   const auto capacity = static_cast<double>(capacity_for(cost, count));
-  return 8 * ((1.7 * capacity + 6.0 * cost.block) * cost.size + 4 * capacity * capacity);
+  return 8 * (((0.7 + cost.basis.cost) * capacity + 6.0 * cost.block) * cost.size +
+              4 * capacity * capacity);
 }
 
 // Early where that is cheap, to notice an easy or a flat spectrum; else when it may have converged.
@@ -104,6 +109,15 @@ Index count_for_sum(const Vector& values, double wanted_sum, Index size) {
   const double count =
       values[sound] > kNoiseFraction * values[0] ? sound + missing / values[sound] : 0;
   return static_cast<Index>(std::min(count, static_cast<double>(size)));
+}
+
+// If the i-th value falls as 1 / i from the s-th on, those up to the k-th add up to s t_s ln(k /
+// s).
+Index likely_count_for_sum(const Vector& values, double wanted_sum, Index size) {
+  const Index least = count_for_sum(values, wanted_sum, size);
+  const double sound = std::floor(values.size() / 4.0) + 1;
+  const double likely = sound * std::exp(least / sound - 1);
+  return static_cast<Index>(std::min({likely, kMostOverLeast * least, static_cast<double>(size)}));
 }
 
 double steps_for_count(Index count, Index basis_size, Index block) {

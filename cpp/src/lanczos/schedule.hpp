@@ -34,9 +34,10 @@ double gain_from_values(const Vector& values, Index count, Index block);
 // says.
 double gain_from_density(const SymmetricEigen& projected, Index count, Index block, Index size);
 
-// While the Ritz values do not yet add up to `wanted_sum`: about how many pairs that will take, and
-// how many more steps it takes to find that many.
+// While the Ritz values do not yet add up to `wanted_sum`: how many pairs that will take, at least
+// and likely, and how many more steps it takes to find that many.
 Index count_for_sum(const Vector& values, double wanted_sum, Index size);
+Index likely_count_for_sum(const Vector& values, double wanted_sum, Index size);
 double steps_for_count(Index count, Index basis_size, Index block);
 
 }  // namespace eigenpca::lanczos

@@ -1,17 +1,20 @@
-// A growing set of orthonormal vectors Q (size x length), kept packed for the kernels.
+// A growing set of orthonormal vectors Q (size x length).
 #pragma once
 
-#include "linalg/packed.hpp"
+#include <variant>
+
+#include "linalg/lines.hpp"
 
 namespace eigenpca {
 
 class Basis {
  public:
-  Basis(Index length, Team& team, RandomStream random = RandomStream())
-      : vectors_(0, length), team_(team), random_(random) {}
+  // It is held and multiplied in the precision, and is orthonormal to that.
+  Basis(Index length, Team& team, RandomStream random = RandomStream(),
+        const Precision& precision = kFloat64);
 
   Index size() const { return size_; }
-  Index length() const { return vectors_.cols(); }
+  Index length() const { return length_; }
 
   void reserve(Index capacity);
   // The rows must be orthonormal, and orthogonal to the basis.
@@ -35,7 +38,9 @@ class Basis {
  private:
   void remove_span_twice(Matrix& block) const;
 
-  Packed<double> vectors_;
+  std::variant<Plain<double>, Plain<float>> vectors_;
+  Index length_;
+  double roundoff_;
   Index size_ = 0;
   Team& team_;
   RandomStream random_;

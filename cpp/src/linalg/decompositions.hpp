@@ -5,28 +5,34 @@
 #include <memory>
 
 #include "linalg/matrix.hpp"
+#include "platform/team.hpp"
 
 namespace eigenpca {
+
+struct TridiagonalForm;
 
 // The eigenvalues come first and cheaply, so that the caller can decide how many vectors it needs.
 class SymmetricEigen {
  public:
-  // Reads the lower triangle.
-  SymmetricEigen(Matrix lower, int threads);
+  // Reads the lower triangle. The team must outlive it.
+  SymmetricEigen(const ConstMatrixRef& lower, Team& team);
   ~SymmetricEigen();
 
   // From the largest down.
   const Vector& values() const { return values_; }
   // count x size: those of the largest values.
   Matrix vectors(Index count) const;
+  // The same from all vectors, without first trying to find each on its own.
+  Matrix by_sure_way(Index count) const;
   // The residual of such a pair, in roundoffs of the largest value.
   static double roundoffs(Index size);
 
  private:
-  struct Reduction;
-
+  Team& team_;
   Vector values_;
-  std::unique_ptr<Reduction> reduction_;
+  double unit_ = 1;                        // that the matrix was divided by
+  std::unique_ptr<TridiagonalForm> form_;  // null for a tiny matrix
+  Matrix tiny_vectors_;
 };
 
 // Values from the largest down, and one vector a row.
@@ -40,14 +46,12 @@ void sort_pairs(Pairs& pairs);
 
 // What all values and `count` vectors of a symmetric matrix cost, in flops of the product kernel.
 inline double eigenpairs_cost(Index size, Index count) {
-  constexpr double tridiagonal_form = 5.5;  // per size^3
-  constexpr double values = 2200;           // per size^2
-  constexpr double one_vector = 12000;      // per size, by inverse iteration
-  constexpr double all_vectors = 6;         // per size^3, by divide and conquer
-  constexpr double turning_back = 5;        // per size^2 and vector
+  constexpr double tridiagonal_form = 3.5;  // per size^3
+  constexpr double values = 1200;           // per size^2
+  constexpr double one_vector = 600;        // per size
+  constexpr double turning_back = 3.2;      // per size^2 and vector
   const auto n = static_cast<double>(size);
-  return (tridiagonal_form * n + values + turning_back * count) * n * n +
-         std::min(count * one_vector * n, all_vectors * n * n * n);
+  return ((tridiagonal_form * n + values + turning_back * count) * n + one_vector * count) * n;
 }
 
 // The singular values and right singular vectors of a square matrix.

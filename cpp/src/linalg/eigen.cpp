@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "linalg/decompositions.hpp"
+#include "linalg/tridiagonal.hpp"
 
 namespace eigenpca {
 namespace {
@@ -45,23 +46,25 @@ using FastSvd = Eigen::BDCSVD<Eigen::MatrixXd>;
 using SureSvd = Eigen::JacobiSVD<Eigen::MatrixXd>;
 #endif
 
-}  // namespace
-
-struct SymmetricEigen::Reduction : Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> {};
-
-// NOLINTNEXTLINE(performance-unnecessary-value-param): LAPACK's version works in place
-SymmetricEigen::SymmetricEigen(Matrix lower, int /*threads*/)
-    : reduction_(std::make_unique<Reduction>()) {
-  if (reduction_->compute(lower).info() != Eigen::Success) {
+Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solved(const Tridiagonal& t, int options) {
+  Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver;
+  solver.computeFromTridiagonal(t.diagonal, t.beside.head(t.size() - 1), options);
+  if (solver.info() != Eigen::Success) {
     throw std::runtime_error("the symmetric eigensolver did not converge");
   }
-  values_ = reduction_->eigenvalues().reverse();
+  return solver;
 }
 
-SymmetricEigen::~SymmetricEigen() = default;
+}  // namespace
 
-Matrix SymmetricEigen::vectors(Index count) const {
-  return reduction_->eigenvectors().rightCols(count).rowwise().reverse().transpose();
+void reduce_in_blocks(TridiagonalForm& form, Team& team) { reduce_in_one_pass_a_step(form, team); }
+
+Vector all_values(const Tridiagonal& t) {
+  return solved(t, Eigen::EigenvaluesOnly).eigenvalues().reverse();
+}
+
+Matrix all_vectors(const Tridiagonal& t, int /*threads*/) {
+  return solved(t, Eigen::ComputeEigenvectors).eigenvectors().rowwise().reverse().transpose();
 }
 
 // QR iteration turns each vector by a number of rotations that grows with the size, and their

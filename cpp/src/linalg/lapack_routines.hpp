@@ -12,18 +12,11 @@ void EIGENPCA_BLAS(dsytrd_)(const char* uplo, const int* n, double* a, const int
                             double* e, double* tau, double* work, const int* lwork, int* info,
                             std::size_t);
 void EIGENPCA_BLAS(dsterf_)(const int* n, double* d, double* e, int* info);
-void EIGENPCA_BLAS(dstein_)(const int* n, const double* d, const double* e, const int* m,
-                            const double* w, const int* iblock, const int* isplit, double* z,
-                            const int* ldz, double* work, int* iwork, int* ifail, int* info);
 void EIGENPCA_BLAS(dstedc_)(const char* compz, const int* n, double* d, double* e, double* z,
                             const int* ldz, double* work, const int* lwork, int* iwork,
                             const int* liwork, int* info, std::size_t);
 void EIGENPCA_BLAS(dsteqr_)(const char* compz, const int* n, double* d, double* e, double* z,
                             const int* ldz, double* work, int* info, std::size_t);
-void EIGENPCA_BLAS(dormtr_)(const char* side, const char* uplo, const char* trans, const int* m,
-                            const int* n, double* a, const int* lda, const double* tau, double* c,
-                            const int* ldc, double* work, const int* lwork, int* info, std::size_t,
-                            std::size_t, std::size_t);
 void EIGENPCA_BLAS(dgesdd_)(const char* jobz, const int* m, const int* n, double* a, const int* lda,
                             double* s, double* u, const int* ldu, double* vt, const int* ldvt,
                             double* work, const int* lwork, int* iwork, int* info, std::size_t);

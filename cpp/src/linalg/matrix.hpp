@@ -22,9 +22,9 @@ Matrix zeros(Index rows, Index cols);
 
 // For a matrix that is used again at another size. Eigen's own resize, and so its assignment, frees
 // the old memory first, and frees it a second time if the new cannot be had.
-template <class Plain>
-Plain& resized(Plain& matrix, Index rows, Index cols = 1) {
-  if (matrix.size() != rows * cols) matrix = Plain();
+template <class Dense>
+Dense& resized(Dense& matrix, Index rows, Index cols = 1) {
+  if (matrix.size() != rows * cols) matrix = Dense();
   matrix.resize(rows, cols);
   return matrix;
 }

@@ -27,33 +27,4 @@ Matrix multiply_transposed(const ConstMatrixRef& left, const ConstMatrixRef& rig
   return multiply_packed(left, Packed<double>::of_transposed(right), team);
 }
 
-template <class T>
-Packed<T> pack_symmetric(const Matrix& lower, const Vector& factors, Team& team) {
-  constexpr Index side = kernels::kPanelMultiple;
-  const Index size = lower.rows();
-  const Index bands = ceil_div(size, side);
-  Packed<T> packed(size, size);
-  team.for_each(bands, team.parts(50.0 * size * size), [&](Index task, int) {
-    const Span rows = piece(bands - 1 - task, side, size);
-    Matrix scratch(rows.count, side);
-    for (Index first = 0; first <= rows.first; first += side) {
-      const Index count = std::min(side, size - first);
-      auto square = scratch.leftCols(count);
-      square = factors.segment(rows.first, rows.count).asDiagonal() *
-               lower.block(rows.first, first, rows.count, count) *
-               factors.segment(first, count).asDiagonal();
-      if (first < rows.first) {
-        packed.set_transposed(square, first, rows.first);
-      } else {
-        for (Index i = 1; i < count; ++i) square.col(i).head(i) = square.row(i).head(i).transpose();
-      }
-      packed.set(square, rows.first, first);
-    }
-  });
-  return packed;
-}
-
-template Packed<float> pack_symmetric(const Matrix&, const Vector&, Team&);
-template Packed<double> pack_symmetric(const Matrix&, const Vector&, Team&);
-
 }  // namespace eigenpca

@@ -18,7 +18,7 @@ class Packed {
   Packed(Index rows, Index cols)
       : rows_(rows),
         cols_(cols),
-        width_(kernels::active<T>().panel_width),
+        width_(kernels::panel_width<T>()),
         // One line more, so that the panels do not all start in the same cache sets.
         panel_stride_(round_up(rows, kernels::kRowMultiple) * width_ + Aligned<T>::kCellsPerLine),
         memory_(ceil_div(cols, width_) * panel_stride_) {}
@@ -51,18 +51,11 @@ class Packed {
     copy(matrix.data(), matrix.cols(), matrix.rows(), 1, matrix.outerStride(), at(row, col));
   }
 
-  // The first `rows` rows of a block that is as wide.
-  void set_rows_of(const Packed& other, Index rows) {
-    for (Index col = 0; col < cols_; col += width_) {
-      std::copy_n(other.at(0, col).data, rows * width_, at(0, col).data);
-    }
-  }
-
  private:
-  static void copy(const double* source, Index rows, Index cols, Index row_stride, Index col_stride,
-                   kernels::Panels<T> out) {
+  void copy(const double* source, Index rows, Index cols, Index row_stride, Index col_stride,
+            kernels::Panels<T> out) const {
     kernels::active<T>().pack({source, false, rows, cols, row_stride, col_stride, true, nullptr,
-                               nullptr, nullptr, nullptr, out});
+                               nullptr, nullptr, nullptr, out, width_});
   }
 
   Index rows_ = 0;
@@ -71,18 +64,6 @@ class Packed {
   Index panel_stride_ = 0;
   Aligned<T> memory_;
 };
-
-// Copies a packed block of out's size into it.
-template <class Block>
-void unpack(kernels::Panels<double> block, Block&& out) {
-  const Index width = kernels::active<double>().panel_width;
-  for (Index panel = 0; panel < ceil_div(out.cols(), width); ++panel) {
-    const Span cols = piece(panel, width, out.cols());
-    out.middleCols(cols.first, cols.count) = Eigen::Map<const Matrix, 0, Eigen::OuterStride<>>(
-        block.data + panel * block.panel_stride, out.rows(), cols.count,
-        Eigen::OuterStride<>(width));
-  }
-}
 
 // The job totals += left * right, where left is totals.rows() x depth.
 template <class T>
@@ -135,9 +116,5 @@ void run(const kernels::Product<T>& job, Team& team) {
 // left * right, and left * right'.
 Matrix multiply(const ConstMatrixRef& left, const ConstMatrixRef& right, Team& team);
 Matrix multiply_transposed(const ConstMatrixRef& left, const ConstMatrixRef& right, Team& team);
-
-// All of a symmetric matrix, from its lower triangle, with cell (i, j) times factors i and j.
-template <class T>
-Packed<T> pack_symmetric(const Matrix& lower, const Vector& factors, Team& team);
 
 }  // namespace eigenpca

@@ -1,6 +1,7 @@
 // Statistics of rows under a model, block by block and in float64; model.hpp has the formulas.
 #include <atomic>
 #include <functional>
+#include <optional>
 #include <stdexcept>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "input/checks.hpp"
 #include "input/reader.hpp"
 #include "model/checks.hpp"
+#include "model/dense_scores.hpp"
 #include "model/output.hpp"
 #include "model/sparse_scores.hpp"
 #include "passes/sweep.hpp"
@@ -18,43 +20,29 @@ namespace {
 
 // A sparse row's Q is |a|^2 - |t|^2, unless that leaves less than this fraction of |a|^2.
 constexpr double kLeastDifference = 1e-3;
-// Rows wider than a band are taken this many at a time, to repay packing the components anew.
-constexpr Index kBandedRows = 128;
+
+// So is a dense row's, down to this fraction, if the components are this close to orthonormal.
+constexpr double kLeastDenseDifference = 1e-2;
+constexpr double kOrthonormalEnough = 1e-13;
 
 // What is known of a block of rows.
 struct Measured : Scored {
   Vector q;  // if it was asked for
 };
 
-enum class Need : std::uint8_t { scores, q, residuals, whitened_rows };
+enum class Need : std::uint8_t { scores, lengths, q, residuals, whitened_rows };
 
 // Each returns false if what it made of the block is not finite.
 struct Visitor {
   std::function<bool(Index stretch, Measured&)> block;
   // For the last two needs: cells of the residuals, or of V'(t / sqrt(v)), a band at a time.
-  std::function<bool(Span rows, Span cols, const Matrix& cells)> band;
-};
-
-// The components' columns in one band, packed for the products there and back. All threads share a
-// model of one band. A wider one is packed as it is needed: few components would be padded to a
-// whole panel, which for long rows takes more memory than the rows do.
-class PackedBand {
- public:
-  PackedBand(Index components, Index cols, bool both_ways)
-      : there(cols, components),
-        back(both_ways ? Packed<double>(components, cols) : Packed<double>()) {}
-
-  void set(const ConstMatrixRef& components, bool going_back) {
-    going_back ? back.set(components) : there.set_transposed(components);
-  }
-
-  Packed<double> there, back;
+  std::function<bool(Span rows, Span cols, const ConstMatrixRef& cells)> band;
 };
 
 bool sparse_blocks(const ModelState& model, const Rows& rows, Need need, Team& team,
                    const Visitor& visit) {
   std::atomic<bool> finite = true;
-  score_sparse_rows(model, rows, team, [&](Index stretch, Scored& scored) {
+  score_sparse_rows<double>(model, rows, team, [&](Index stretch, Scored& scored) {
     Measured block{std::move(scored), {}};
     block.q = block.squared_lengths - block.scores.rowwise().squaredNorm();
     for (Index i = 0; need == Need::q && i < block.rows.count; ++i) {
@@ -67,53 +55,67 @@ bool sparse_blocks(const ModelState& model, const Rows& rows, Need need, Team& t
   return finite;
 }
 
-// The residual is formed cell by cell, so Q is accurate however small it is beside the row.
+// By V V' g - g, for a random g.
+bool are_orthonormal_enough(const Matrix& components) {
+  RandomStream random;
+  const Vector g = random_matrix(components.rows(), 1, random);
+  return (components * (components.transpose() * g) - g).cwiseAbs().maxCoeff() <=
+         kOrthonormalEnough;
+}
+
+// Where that fails, the residual is formed cell by cell, so Q is accurate however small it is
+// beside the row.
 bool dense_blocks(const ModelState& model, const Rows& rows, Need need, Team& team,
                   const Visitor& visit) {
+  std::atomic<bool> finite = true;
+  if (need == Need::scores) {
+    score_dense_rows<double>(model, rows, team, [&](const Block& block, Matrix& scores) {
+      Measured measured{{block.rows, scores, {}}, {}};
+      if (!visit.block(block.stretch, measured)) finite = false;
+    });
+    return finite;
+  }
   const Index count = model.n_components();
   const Index width = std::min(model.cols(), tuning.band_cols);
   const Index bands = ceil_div(model.cols(), width);
-  const Index block_rows = bands > 1 ? kBandedRows : cached_rows<double>(width, 16);
+  const Index block_rows = std::min<Index>(cached_rows<double>(width, 16), 64);
   const int workers = team.parts(4.0 * rows.n_rows() * model.cols() * (count + 16));
-  const bool goes_back = need != Need::scores;
   const Oriented matrix{rows, model.centring};
-  Slots<PackedBand> packed_bands(workers);
-  if (bands == 1) {
-    packed_bands.at(0, count, width, goes_back).set(model.components, false);
-    if (goes_back) packed_bands.at(0, count, width, goes_back).set(model.components, true);
-  }
+  const bool may_subtract =
+      need == Need::q && rows.n_rows() >= block_rows && are_orthonormal_enough(model.components);
   Slots<Reader<double>> readers(workers);
-  Slots<Matrix> buffers(workers);
-  std::atomic<bool> finite = true;
   Sweep::dense(matrix, block_rows, workers).run(team, [&](const Block& block) {
     Reader<double>& reader = readers.at(block.worker, matrix, block_rows, width);
-    Matrix& cells = buffers.at(block.worker);
-    PackedBand& components = packed_bands.at(bands > 1 ? block.worker : 0, count, width, goes_back);
-    const auto load = [&](Span cols, bool going_back) {
-      if (bands > 1)
-        components.set(model.components.middleCols(cols.first, cols.count), going_back);
-      const auto packed = reader.read(block.rows, cols);
-      unpack(packed, resized(cells, block.rows.count, cols.count));
-      return packed;
+    const auto components = [&](Span cols) {
+      return model.components.middleCols(cols.first, cols.count);
     };
     const Vector zero = Vector::Zero(block.rows.count);
     Measured measured{{block.rows, Matrix::Zero(block.rows.count, count), zero}, zero};
+    std::optional<StridedMap<double>> last;  // the band that was read last, and is still at hand
     for (Index band = 0; band < bands; ++band) {
       const Span cols = piece(band, width, model.cols());
-      run(product(load(cols, false), components.there.at(), cols.count, measured.scores));
+      const auto& cells = last.emplace(reader.read_plain(block.rows, cols));
+      add_dots(lines_of<double>(cells), components(cols), measured.scores,
+               matrix.locate(block.next_rows, cols));
       measured.squared_lengths += cells.rowwise().squaredNorm();
     }
     bool is_finite = measured.squared_lengths.allFinite();
-    if (goes_back) {
+    if (may_subtract)
+      measured.q = measured.squared_lengths - measured.scores.rowwise().squaredNorm();
+    const bool has_q =
+        may_subtract &&
+        (measured.q.array() >= kLeastDenseDifference * measured.squared_lengths.array()).all();
+    if (need != Need::lengths && !has_q) {
+      measured.q.setZero();
       const bool whitens = need == Need::whitened_rows;
-      const auto scores =
-          Packed<double>::of(whitens ? Matrix(measured.scores * model.whitening.asDiagonal())
-                                     : Matrix(-measured.scores));
+      const Vector factors = whitens ? model.whitening : Vector::Constant(count, -1);
+      const auto coefficients =
+          Plain<double>::of(factors.asDiagonal() * measured.scores.transpose());
       for (Index band = 0; band < bands; ++band) {
         const Span cols = piece(band, width, model.cols());
-        if (bands > 1) load(cols, true);
+        StridedMap<double> cells = bands > 1 ? reader.read_plain(block.rows, cols) : last.value();
         if (whitens) cells.setZero();
-        run(product(scores.at(), components.back.at(), count, cells));
+        add_combinations(lines_of<double>(components(cols)), coefficients.map(), cells);
         measured.q += cells.rowwise().squaredNorm();
         if (visit.band) is_finite &= visit.band(block.rows, cols, cells);
       }
@@ -154,7 +156,7 @@ void Model::measure(Statistic statistic, const Input& X, const Output& out, int 
   Team team(thread_count(threads), &progress);
   const Rows rows(input, {}, team, {"X", &model.origin.feature_names});
   if (is_by_feature(statistic)) {
-    const auto write = [&](Span own, Span cols, const Matrix& cells) {
+    const auto write = [&](Span own, Span cols, const ConstMatrixRef& cells) {
       return store(cells.cwiseAbs2(), out.view(), own.first, cols.first);
     };
     const Need need =
@@ -173,8 +175,10 @@ void Model::measure(Statistic statistic, const Input& X, const Output& out, int 
     return store((inverse.asDiagonal() * block.scores).cwiseAbs2().eval(), out.view(),
                  block.rows.first, 0);
   };
-  measure_rows(model, rows, statistic == Statistic::q_residual ? Need::q : Need::scores, team,
-               {write, {}});
+  const Need need = statistic == Statistic::q_residual ? Need::q
+                    : statistic == Statistic::cos2     ? Need::lengths
+                                                       : Need::scores;
+  measure_rows(model, rows, need, team, {write, {}});
 }
 
 double Model::error_ratio(const Input& X, const Weights& weights, int threads,

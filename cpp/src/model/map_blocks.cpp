@@ -41,15 +41,17 @@ class AffineMap {
     const Index stride = model.cols();
     kernels::active<T>().pack({model.components.data(), false, right_.rows(), right_.cols(),
                                recovers_ ? stride : 1, recovers_ ? 1 : stride, true, zero.data(),
-                               zero.data(), factor.data(), nullptr, right_.at()});
+                               zero.data(), factor.data(), nullptr, right_.at(),
+                               kernels::panel_width<T>()});
     centring_ = recovers_ ? &scores_centring_ : &model.centring;
   }
 
   // False if a result is not finite. Rows of up to one band are multiplied straight into the
   // output; longer ones a band at a time, and added up in float64.
-  bool apply(Reader<T>& reader, const Block& block, const OutputView& out, Matrix& scratch) const {
+  bool apply(Reader<T>& reader, const Block& block, const kernels::Lookahead& ahead,
+             const OutputView& out, Matrix& scratch) const {
     const bool direct = right_.rows() <= tuning.band_cols && has_rows_of<T>(out);
-    return (direct && apply_directly(reader, block.rows, block.next_rows, out, scratch)) ||
+    return (direct && apply_directly(reader, block.rows, ahead, out, scratch)) ||
            apply_in_bands(reader, block.rows, out, scratch);
   }
 
@@ -65,14 +67,14 @@ class AffineMap {
   using Row = Eigen::Matrix<T, 1, Eigen::Dynamic>;
 
   // Of the input and the output, the narrower is the one checked.
-  bool apply_directly(Reader<T>& reader, Span rows, Span next, const OutputView& out,
-                      Matrix& scratch) const {
+  bool apply_directly(Reader<T>& reader, Span rows, const kernels::Lookahead& ahead,
+                      const OutputView& out, Matrix& scratch) const {
     const Span cols{0, right_.rows()};
     const auto block = reader.read(rows, cols);
     if (recovers_) {
       resized(scratch, 3, cols.count);
-      kernels::active<T>().tally(
-          {block, rows.count, cols.count, nullptr, &scratch(0, 0), &scratch(1, 0), &scratch(2, 0)});
+      kernels::active<T>().tally({block, rows.count, cols.count, nullptr, &scratch(0, 0),
+                                  &scratch(1, 0), &scratch(2, 0), false});
       if (!std::isfinite(scratch.row(0).sum()) || scratch.row(2).maxCoeff() > largest_input_) {
         return false;
       }
@@ -91,7 +93,7 @@ class AffineMap {
                             recovers_ ? bias_.data() : nullptr,
                             stride,
                             {}},
-        reader.locate(next, cols));
+        ahead);
     if (recovers_) return true;
     if (stride == out.cols) return std::isfinite(Eigen::Map<Row>(first, rows.count * stride).sum());
     return std::isfinite(Eigen::Map<RowMatrix<T>, 0, Eigen::OuterStride<>>(
@@ -137,7 +139,8 @@ bool map_blocks(const ModelState& model, Direction direction, const Rows& rows,
   std::atomic<bool> finite = true;
   sweep.run(team, [&](const Block& block) {
     Reader<T>& reader = readers.at(block.worker, matrix, block_rows, tuning.band_cols);
-    if (finite && !map.apply(reader, block, out, scratches.at(block.worker))) finite = false;
+    const kernels::Lookahead ahead = matrix.locate(block.next_rows, {0, matrix.width()});
+    if (finite && !map.apply(reader, block, ahead, out, scratches.at(block.worker))) finite = false;
   });
   return finite;
 }

@@ -29,7 +29,7 @@ kernels::MatrixVector<T> block_of(const ModelState& model, Span components, Span
   Index stride = model.cols();
   if constexpr (std::is_same_v<T, float>) {
     matrix = model.float_copy.value().components.data();
-    stride = model.float_copy.value().stride;
+    stride = model.float_copy.value().components.stride();
   } else {
     matrix = model.components.data();
   }
@@ -67,7 +67,8 @@ void standardise(const ModelState& model, const Line& line, Span cols, Chunk<flo
                &copy.low[cols.first],
                &copy.factor[cols.first],
                nullptr,
-               {x.cells, floats.panel_width}});
+               {x.cells, floats.panel_width},
+               floats.panel_width});
 }
 
 template <class T>

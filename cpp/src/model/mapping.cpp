@@ -1,10 +1,14 @@
 // Model::project and Model::recover: check the arguments, pick a route, explain a failure.
 #include "model/mapping.hpp"
 
+#include <atomic>
 #include <stdexcept>
 #include <string>
 
+#include "base/tuning.hpp"
 #include "model/checks.hpp"
+#include "model/dense_scores.hpp"
+#include "model/output.hpp"
 #include "platform/lapack_gate.hpp"
 
 namespace eigenpca {
@@ -12,6 +16,8 @@ namespace {
 
 // So few rows are mapped one by one, which is quicker than packing the components for them.
 constexpr Index kFewRows = 6;
+// Projection packs nothing in any case, and takes more rows than this together.
+constexpr Index kFewRowsToProject = 1;
 
 Naming naming_for(const ModelState& model, Direction direction) {
   if (direction == Direction::project) return {"X", &model.origin.feature_names};
@@ -19,10 +25,25 @@ Naming naming_for(const ModelState& model, Direction direction) {
 }
 
 template <class T>
+bool project_dense(const ModelState& model, const Rows& rows, const OutputView& out, Team& team) {
+  if (model.n_components() > tuning.most_thin_components && rows.n_rows() > tuning.most_thin_rows) {
+    return map_blocks<T>(model, Direction::project, rows, out, team);
+  }
+  std::atomic<bool> finite = true;
+  score_dense_rows<T>(model, rows, team, [&](const Block& block, Matrix& scores) {
+    if (model.origin.whiten) scores *= model.to_scores.asDiagonal();
+    if (!store(scores, out, block.rows.first, 0)) finite = false;
+  });
+  return finite;
+}
+
+template <class T>
 bool map_in(const ModelState& model, Direction direction, const Input& in, const OutputView& out,
             int threads, const Progress& progress) {
   const bool has_row_route = std::is_same_v<T, double> || model.float_copy;
-  if (in.dense() != nullptr && in.rows() <= kFewRows) {
+  const bool projects = direction == Direction::project;
+  if (in.dense() != nullptr &&
+      in.rows() <= (projects && has_row_route ? kFewRowsToProject : kFewRows)) {
     bool finite = true;
     for (Index row = 0; row < in.rows(); ++row) {
       finite &= has_row_route ? map_row<T>(model, direction, *in.dense(), row, out)
@@ -32,10 +53,11 @@ bool map_in(const ModelState& model, Direction direction, const Input& in, const
     return finite;
   }
   Team team(thread_count(threads), &progress);
+  if (in.dense() != nullptr) team.share_workers();
   const Rows rows(in, {}, team, naming_for(model, direction));
-  const bool finite = rows.is_sparse() && direction == Direction::project
-                          ? project_sparse(model, rows, out, team)
-                          : map_blocks<T>(model, direction, rows, out, team);
+  const bool finite = !projects          ? map_blocks<T>(model, direction, rows, out, team)
+                      : rows.is_sparse() ? project_sparse<T>(model, rows, out, team)
+                                         : project_dense<T>(model, rows, out, team);
   if (finite) team.finish();
   return finite;
 }

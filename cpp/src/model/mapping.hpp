@@ -20,6 +20,7 @@ template <class T>
 bool map_row(const ModelState& model, Direction direction, const DenseView& in, Index row,
              const OutputView& out);
 
+template <class T>
 bool project_sparse(const ModelState& model, const Rows& rows, const OutputView& out, Team& team);
 
 }  // namespace eigenpca

@@ -19,18 +19,6 @@ bool within_float_reach(const Vector& values) {
   return (size == 0 || (size < kFloatReach && size > 1 / kFloatReach)).all();
 }
 
-FloatCopy float_copy_of(const ModelState& model) {
-  FloatCopy copy;
-  copy.stride = round_up(model.cols(), Aligned<float>::kCellsPerLine);
-  copy.components = Aligned<float>(model.n_components() * copy.stride);
-  Eigen::Map<RowMatrix<float>>(copy.components.data(), model.n_components(), copy.stride)
-      .leftCols(model.cols()) = model.components.cast<float>();
-  copy.high = model.mean.cast<float>();
-  copy.low = (model.mean - copy.high.cast<double>()).cast<float>();
-  copy.factor = model.centring.factor.cast<float>();
-  return copy;
-}
-
 // That the variances add up to no more than the total is the solvers' check's to ask: some files of
 // format version 1 hold models that break it, and must still open.
 void check_invariants(const ModelData& data) {
@@ -52,6 +40,13 @@ void check_invariants(const ModelData& data) {
 
 }  // namespace
 
+FloatCopy::FloatCopy(const ModelData& model)
+    : components(Plain<float>::of(model.components)),
+      high(model.mean.cast<float>()),
+      low((model.mean - high.cast<double>()).cast<float>()),
+      factor(model.scale.cwiseInverse().cast<float>()),
+      low_scores(model.components.lazyProduct(model.mean - high.cast<double>())) {}
+
 ModelState::ModelState(ModelData data) : ModelData(std::move(data)) {
   check_invariants(*this);
   singular_values = variance.cwiseSqrt() * std::sqrt(origin.divisor());
@@ -69,9 +64,10 @@ ModelState::ModelState(ModelData data) : ModelData(std::move(data)) {
     to_scores = whitening;
     from_scores = std::move(deviations);
   }
+  is_scaled = (scale.array() != 1).any();
   fits_float = within_float_reach(scale) && within_float_reach(from_scores) &&
                mean.cwiseAbs().maxCoeff() < kFloatReach;
-  if (fits_float && components.size() <= kLargestFloatCopy) float_copy = float_copy_of(*this);
+  if (fits_float && components.size() <= kLargestFloatCopy) float_copy.emplace(*this);
 }
 
 Model::Model(std::shared_ptr<const ModelState> state) : state_(std::move(state)) {}

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include "linalg/matrix.hpp"
 
@@ -28,6 +29,15 @@ bool store(const Block& block, const OutputView& out, Index row, Index col) {
     using T = decltype(zero);
     bool finite = true;
     if (has_rows_of<T>(out)) {
+      if constexpr (std::is_same_v<Block, Matrix>) {
+        // Short rows are quicker as one run.
+        if (out.row_stride == block.cols() * static_cast<Index>(sizeof(T))) {
+          Eigen::Map<Eigen::Array<T, Eigen::Dynamic, 1>> run(
+              reinterpret_cast<T*>(address(out, row, col)), block.size());
+          run = Eigen::ArrayXd::Map(block.data(), block.size()).template cast<T>();
+          return (run * zero).sum() == zero;
+        }
+      }
       for (Index i = 0; i < block.rows(); ++i) {
         Eigen::Map<Eigen::Array<T, 1, Eigen::Dynamic>> line(
             reinterpret_cast<T*>(address(out, row + i, col)), block.cols());

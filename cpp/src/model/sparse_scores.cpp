@@ -1,6 +1,7 @@
 #include "model/sparse_scores.hpp"
 
 #include <atomic>
+#include <type_traits>
 
 #include "model/mapping.hpp"
 #include "model/output.hpp"
@@ -11,8 +12,11 @@ namespace {
 
 // The two terms cancel for a row that is close to the mean. If its squared distance is under this
 // fraction of the offset's, it is taken as a dense row.
-constexpr double kTooClose = 1e-3;
+template <class T>
+constexpr double kTooClose = std::is_same_v<T, float> ? 3e-2 : 1e-3;
 
+// The products are taken in T.
+template <class T>
 class Scorer {
  public:
   explicit Scorer(const ModelState& model)
@@ -22,22 +26,23 @@ class Scorer {
         offset_(sparse_offset(model.centring).cwiseProduct(model.centring.factor)),
         offset_squared_(offset_.squaredNorm()),
         correction_((model.components * offset_).transpose()) {
-    Eigen::Map<Matrix> right(right_.data(), model.cols(), width_);
+    Eigen::Map<RowMatrix<T>> right(right_.data(), model.cols(), width_);
     for (Index j = 0; j < model.cols(); ++j) {
       right.row(j).head(model.n_components()) =
-          model.centring.factor[j] * model.components.col(j).transpose();
+          (model.centring.factor[j] * model.components.col(j).transpose()).template cast<T>();
       right.row(j).tail(width_ - model.n_components()).setZero();
     }
   }
 
-  Scored score(const Rows& rows, Span own, const kernels::SparseBlock<double>& block) const {
-    Matrix padded(own.count, width_);
-    kernels::active<double>().sparse_times(block, right_.data(), width_, padded.data());
-    Scored scored{own, padded.leftCols(model_.n_components()).rowwise() - correction_,
-                  Vector(own.count)};
+  Scored score(const Rows& rows, Span own, const kernels::SparseBlock<T>& block) const {
+    RowMatrix<T> padded(own.count, width_);
+    kernels::active<T>().sparse_times(block, right_.data(), width_, padded.data());
+    Scored scored{
+        own, padded.leftCols(model_.n_components()).template cast<double>().rowwise() - correction_,
+        Vector(own.count)};
     for (Index row = 0; row < own.count; ++row) {
       scored.squared_lengths[row] = squared_length(block, row);
-      if (scored.squared_lengths[row] < kTooClose * offset_squared_) {
+      if (scored.squared_lengths[row] < kTooClose<T> * offset_squared_) {
         const Vector a = standardised_row(model_, rows, own.first + row);
         scored.scores.row(row) = model_.components * a;
         scored.squared_lengths[row] = a.squaredNorm();
@@ -47,7 +52,7 @@ class Scorer {
   }
 
  private:
-  double squared_length(const kernels::SparseBlock<double>& block, Index row) const {
+  double squared_length(const kernels::SparseBlock<T>& block, Index row) const {
     double sum = 0;
     const Index end = block.starts[row + 1] - block.starts[0];
     for (Index e = block.starts[row] - block.starts[0]; e < end; ++e) {
@@ -60,7 +65,7 @@ class Scorer {
 
   const ModelState& model_;
   Index width_;
-  Aligned<double> right_;
+  Aligned<T> right_;
   Vector offset_;  // in the fitted units
   double offset_squared_;
   Eigen::RowVectorXd correction_;
@@ -77,11 +82,12 @@ Vector standardised_row(const ModelState& model, const Rows& rows, Index row) {
   return ((nearest - model.mean) + remainders).cwiseProduct(model.centring.factor);
 }
 
+template <class T>
 void score_sparse_rows(const ModelState& model, const Rows& rows, Team& team,
                        const std::function<void(Index, Scored&)>& action) {
-  const Scorer scorer(model);
+  const Scorer<T> scorer(model);
   const int parts = team.parts(20 * rows.cells() * (model.n_components() + 16));
-  Slots<SparseReader<double>> readers(parts);
+  Slots<SparseReader<T>> readers(parts);
   Sweep::sparse(rows, model.centring, parts).run(team, [&](const Block& block) {
     const auto entries = readers.at(block.worker, rows, model.centring).read(block.rows);
     Scored scored = scorer.score(rows, block.rows, entries);
@@ -89,13 +95,20 @@ void score_sparse_rows(const ModelState& model, const Rows& rows, Team& team,
   });
 }
 
+template void score_sparse_rows<double>(const ModelState&, const Rows&, Team&,
+                                        const std::function<void(Index, Scored&)>&);
+
+template <class T>
 bool project_sparse(const ModelState& model, const Rows& rows, const OutputView& out, Team& team) {
   std::atomic<bool> finite = true;
-  score_sparse_rows(model, rows, team, [&](Index, Scored& block) {
+  score_sparse_rows<T>(model, rows, team, [&](Index, Scored& block) {
     block.scores *= model.to_scores.asDiagonal();
     if (!store(block.scores, out, block.rows.first, 0)) finite = false;
   });
   return finite;
 }
+
+template bool project_sparse<float>(const ModelState&, const Rows&, const OutputView&, Team&);
+template bool project_sparse<double>(const ModelState&, const Rows&, const OutputView&, Team&);
 
 }  // namespace eigenpca

@@ -20,6 +20,7 @@ struct Scored {
 Vector standardised_row(const ModelState& model, const Rows& rows, Index row);
 
 // Calls action(stretch, block) for every block, in up to team.size() stretches.
+template <class T>
 void score_sparse_rows(const ModelState& model, const Rows& rows, Team& team,
                        const std::function<void(Index, Scored&)>& action);
 

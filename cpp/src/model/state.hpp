@@ -10,7 +10,7 @@
 
 #include "eigenpca/model.hpp"
 #include "input/centring.hpp"
-#include "linalg/aligned.hpp"
+#include "linalg/lines.hpp"
 #include "model/q_distribution.hpp"
 
 namespace eigenpca {
@@ -52,11 +52,13 @@ struct ModelData {
   std::optional<Discarded> discarded;  // if the fit found them
 };
 
-// A small model in float32, for one row at a time: it halves the memory that a row has to read.
+// The model in float32, which halves the memory that a row has to read.
 struct FloatCopy {
-  Index stride = 0;
-  Aligned<float> components;
-  Eigen::VectorXf high, low, factor;
+  explicit FloatCopy(const ModelData& model);
+
+  Plain<float> components;
+  Eigen::VectorXf high, low, factor;  // the mean in two parts, and 1 / scale
+  Eigen::RowVectorXd low_scores;      // of the second part, unscaled
 };
 
 struct ModelState : ModelData {
@@ -73,7 +75,8 @@ struct ModelState : ModelData {
   Vector to_scores;         // that if the model whitens, else ones
   Vector from_scores;       // undoes that
   bool fits_float = false;  // whether float32 arithmetic can hold all of these
-  std::optional<FloatCopy> float_copy;
+  bool is_scaled = false;
+  std::optional<FloatCopy> float_copy;  // if it is small
   // Q's distribution for new rows takes a simulation, which is run on first use.
   mutable std::mutex held_out_mutex;
   mutable std::optional<Cumulants> held_out;

@@ -1,11 +1,12 @@
 // What a pass adds up for each column of M, in float64 whatever the precision of its products.
 #pragma once
 
-#include "kernels/dispatch.hpp"
-#include "platform/team.hpp"
+#include <type_traits>
 
 #include "base/compensated.hpp"
 #include "input/centring.hpp"
+#include "kernels/dispatch.hpp"
+#include "platform/team.hpp"
 
 namespace eigenpca {
 
@@ -13,6 +14,9 @@ struct ColumnTotals {
   Vector sums;     // of sqrt(w) * M: the weighted sum of the shifted column
   Vector squares;  // of M^2
   Vector peaks;    // the largest |M|, which tells a constant column from one that underflows
+  // The norm of the vector of each block's squares: what random errors in blocks add up like. Only
+  // from blocks of floats.
+  Vector block_squares{};
 };
 
 // The totals of A, by a pass that does nothing else. Sparse rows are shifted in far columns only.
@@ -26,13 +30,26 @@ class Tallier {
 
   template <class T>
   void add(kernels::Panels<T> block, Index rows, Span cols, const double* root_weights) {
+    measure(block, rows, cols, root_weights, false);
+    keep(cols);
+    if constexpr (std::is_same_v<T, float>)
+      own(kSquaredSquares, cols) += own(kBlockSquares, cols).cwiseAbs2();
+  }
+
+  // The same in two steps, for a block that may yet be read again. Unless the block has been
+  // multiplied by the root weights, `weights` are the weights themselves.
+  template <class T>
+  void measure(kernels::Panels<T> block, Index rows, Span cols, const double* weights,
+               bool is_unweighted) {
     const auto at = [&](Index part) { return &parts_(part, cols.first); };
-    kernels::active<T>().tally({block, rows, cols.count, root_weights, at(kBlockSums),
-                                at(kBlockSquares), at(kBlockPeaks)});
-    fold(kSums, at(kBlockSums), cols);
-    fold(kSquares, at(kBlockSquares), cols);
-    auto peaks = parts_.row(kPeaks).segment(cols.first, cols.count);
-    peaks = peaks.cwiseMax(parts_.row(kBlockPeaks).segment(cols.first, cols.count));
+    kernels::active<T>().tally({block, rows, cols.count, weights, at(kBlockSums), at(kBlockSquares),
+                                at(kBlockPeaks), is_unweighted && weights != nullptr});
+  }
+  double greatest_measured_squares(Span cols) { return own(kBlockSquares, cols).maxCoeff(); }
+  void keep(Span cols) {
+    fold(kSums, &parts_(kBlockSums, cols.first), cols);
+    fold(kSquares, &parts_(kBlockSquares, cols.first), cols);
+    own(kPeaks, cols) = own(kPeaks, cols).cwiseMax(own(kBlockPeaks, cols));
   }
 
   void merge(const Tallier& other) {
@@ -41,17 +58,21 @@ class Tallier {
       parts_.row(part + 1) += other.parts_.row(part + 1);
     }
     parts_.row(kPeaks) = parts_.row(kPeaks).cwiseMax(other.parts_.row(kPeaks));
+    parts_.row(kSquaredSquares) += other.parts_.row(kSquaredSquares);
   }
 
   ColumnTotals totals() const {
     return {parts_.row(kSums) + parts_.row(kSums + 1),
-            parts_.row(kSquares) + parts_.row(kSquares + 1), parts_.row(kPeaks)};
+            parts_.row(kSquares) + parts_.row(kSquares + 1), parts_.row(kPeaks),
+            parts_.row(kSquaredSquares).cwiseSqrt()};
   }
 
  private:
   // The rows of parts_. Each of the two totals is followed by its compensation.
-  static constexpr Index kSums = 0, kSquares = 2, kPeaks = 4;
-  static constexpr Index kBlockSums = 5, kBlockSquares = 6, kBlockPeaks = 7, kParts = 8;
+  static constexpr Index kSums = 0, kSquares = 2, kPeaks = 4, kSquaredSquares = 5;
+  static constexpr Index kBlockSums = 6, kBlockSquares = 7, kBlockPeaks = 8, kParts = 9;
+
+  Eigen::Map<Vector> own(Index part, Span cols) { return {&parts_(part, cols.first), cols.count}; }
 
   void fold(Index part, const double* __restrict terms, Span cols) {
     double* __restrict high = &parts_(part, cols.first);

@@ -14,8 +14,6 @@ constexpr Index kSampleRuns = 4;
 constexpr Index kSampleRunRows = 16;
 // With columns whose peaks are within this of 1, no product of two cells leaves float64.
 constexpr double kSafePeak = 0x1p300;
-// The most that a dense column's squares may exceed their centred sum.
-constexpr double kMostCancellation = 64;
 constexpr double kTinyWeight = 1e-30;
 constexpr int kMostAttempts = 6;
 

@@ -11,6 +11,9 @@
 
 namespace eigenpca {
 
+// The most that dense squares may exceed their centred sum.
+constexpr double kMostCancellation = 64;
+
 struct Moments {
   Shift mean;    // 0 without centring
   Vector norms;  // sqrt(sum w (x - mean)^2); exactly 0 for a constant column

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/tuning.hpp"
+#include "input/line_reader.hpp"
 #include "input/sparse_reader.hpp"
 #include "passes/products.hpp"
 #include "passes/sweep.hpp"
@@ -12,12 +13,13 @@
 namespace eigenpca {
 namespace {
 
-// With factors and weights within this of 1, T'B stays in range though B is not scaled.
-constexpr double kSafeFactor = 1e60;
 // What a cell and an entry cost, in flops of the product kernel.
 constexpr double kDenseCellCost = 24;
 constexpr double kSparseEntryCost = 60;
+// The cells of a block, and of one that is first converted; and the terms of a sum in float32.
 constexpr Index kBlockCells = Index{1} << 18;
+constexpr Index kConvertedCells = Index{1} << 13;
+constexpr Index kCoarseTerms = 128;
 
 using Pair = Eigen::Vector2d;
 // A pair for each column, side by side.
@@ -26,7 +28,8 @@ using Pairwise = Eigen::Matrix<double, kProbes, Eigen::Dynamic>;
 // T'B and T'1, of one stretch.
 template <class Totals>
 struct ProbeSums {
-  explicit ProbeSums(Index cols) : totals(Totals::Zero(kProbes, cols)) {}
+  ProbeSums(Index probes, Index cols)
+      : totals(Totals::Zero(probes, cols)), scores(Vector::Zero(probes)) {}
 
   void add(const ProbeSums& other) {
     totals += other.totals;
@@ -34,7 +37,7 @@ struct ProbeSums {
   }
 
   Totals totals;
-  Pair scores = Pair::Zero();
+  Vector scores;
 };
 
 int parts_for(const Rows& rows, double cell_cost, Team& team) {
@@ -58,10 +61,11 @@ Matrix probe_sparse(const Rows& rows, const Centring& centring, const Matrix& pr
   Slots<ProbeSums<Pairwise>> slots(parts);
   Sweep::sparse(rows, centring, parts).run(team, [&](const Block& block) {
     SparseReader<double>& reader = readers.at(block.worker, rows, centring);
-    ProbeSums<Pairwise>& sums = slots.at(block.stretch, rows.cols());
+    ProbeSums<Pairwise>& sums = slots.at(block.stretch, kProbes, rows.cols());
     const auto [starts, columns, values, count] = reader.read(block.rows);
     const double* const in = vectors.data();
     double* const out = sums.totals.data();
+    Pair scores = Pair::Zero();
     for (Index row = 0; row < count; ++row) {
       const Index first = starts[row] - starts[0];
       const Index end = starts[row + 1] - starts[0];
@@ -70,53 +74,87 @@ Matrix probe_sparse(const Rows& rows, const Centring& centring, const Matrix& pr
       score *= reader.root_weights()[row] * reader.root_weights()[row];
       for (Index e = first; e < end; ++e)
         Pair::Map(out + kProbes * columns[e]) += values[e] * score;
-      sums.scores += score;
+      scores += score;
     }
-  });
-  return finished(slots, offset, centring);
-}
-
-Matrix probe_floats(const Rows& rows, const Centring& centring, const Matrix& probes, Team& team) {
-  const Span cols{0, rows.cols()};
-  const Matrix vectors = probes * centring.factor.asDiagonal();
-  const Vector offset = centring.shift.middle + centring.shift.low;
-  const Pair correction = vectors * offset;
-  const int parts = parts_for(rows, kDenseCellCost, team);
-  Slots<ProbeSums<Matrix>> slots(parts);
-  const Index block_rows = round_up(ceil_div(kBlockCells, cols.count), kernels::kRowMultiple);
-  Sweep::dense({rows, centring}, block_rows, parts).run(team, [&](const Block& block) {
-    ProbeSums<Matrix>& sums = slots.at(block.stretch, cols.count);
-    Vector weights(rows.is_weighted() ? block.rows.count : 0);
-    if (rows.is_weighted()) rows.root_weights(block.rows, weights.data());
-    weights = weights.cwiseAbs2();
-    const Window window = rows.source().window(block.rows, cols);
-    const DenseView& view = *window.cells.dense();
-    Pair scores = Pair::Zero();  // on this thread's stack, since every row adds to it
-    kernels::active_set().probe({view.data, view.type == Type::float32, block.rows.count,
-                                 cols.count, view.row_stride / size_of(view.type),
-                                 centring.shift.high.data(), vectors.data(), correction.data(),
-                                 rows.is_weighted() ? weights.data() : nullptr, sums.totals.data(),
-                                 scores.data()});
     sums.scores += scores;
   });
   return finished(slots, offset, centring);
 }
 
-bool are_plain_floats(const Rows& rows) {
-  if (rows.type() != Type::float32 && rows.type() != Type::float64) return false;
-  const Window window = rows.source().window({0, 1}, {0, rows.cols()});
-  const DenseView& view = *window.cells.dense();
-  return is_plain(view) && view.col_stride == size_of(view.type);
+// Short integers and float16 are converted to floats, a few rows at a time.
+template <class T>
+Matrix probe_dense(const Rows& rows, const Centring& centring, const Matrix& probes, Team& team) {
+  constexpr Index count = kernels::kProbesIn<T>;
+  const Span cols{0, rows.cols()};
+  const RowMatrix<T> vectors = (probes * centring.factor.asDiagonal()).template cast<T>();
+  const SplitShift<T> shift(centring.shift);
+  const Vector correction = vectors.template cast<double>() * shift.rest;
+  const bool converts = size_of(rows.type()) < static_cast<Index>(sizeof(float));
+  const auto rows_for = [&](Index cells) {
+    return round_up(ceil_div(cells, cols.count), kernels::kRowMultiple);
+  };
+  const Index block_rows = std::is_same_v<T, float> ? kCoarseTerms : rows_for(kBlockCells);
+  const Index group_rows = converts ? rows_for(kConvertedCells) : block_rows;
+  const int parts = parts_for(rows, kDenseCellCost, team);
+  Slots<ProbeSums<Matrix>> slots(parts);
+  Slots<Plain<float>> buffers(parts);
+  Sweep::dense({rows, centring}, block_rows, parts).run(team, [&](const Block& block) {
+    ProbeSums<Matrix>& sums = slots.at(block.stretch, count, cols.count);
+    Vector weights(rows.is_weighted() ? block.rows.count : 0);
+    if (rows.is_weighted()) rows.weights(block.rows, weights.data());
+    const Window window = rows.source().window(block.rows, cols);
+    const DenseView& view = *window.cells.dense();
+    // On this thread's stack, since every row adds to them.
+    Eigen::Matrix<double, count, 1> scores = decltype(scores)::Zero();
+    RowMatrix<T> recent = RowMatrix<T>::Zero(std::is_same_v<T, float> ? count : 0, cols.count);
+    T* totals = recent.data();
+    if constexpr (std::is_same_v<T, double>) totals = sums.totals.data();
+    for (Index index = 0; index < ceil_div(block.rows.count, group_rows); ++index) {
+      const Span own = piece(index, group_rows, block.rows.count);
+      kernels::Lines<T> lines{
+          address(view, own.first, 0),          view.type == Type::float32, own.count, cols.count,
+          view.row_stride / size_of(view.type), shift.nearest.data()};
+      if (converts) {
+        const Plain<float>& buffer =
+            buffers.at(block.worker, std::min(group_rows, rows.n_rows()), cols.count);
+        for (Index i = 0; i < own.count; ++i)
+          read_line(along_row(view, own.first + i, 0), cols.count, buffer.row(i));
+        lines = lines_of<T>(buffer.corner(own.count, cols.count), lines.shift);
+      }
+      kernels::active<T>().probe({lines, vectors.data(), correction.data(),
+                                  rows.is_weighted() ? &weights[own.first] : nullptr, totals,
+                                  scores.data()});
+    }
+    if (recent.size() > 0) sums.totals += recent.template cast<double>();
+    sums.scores += scores;
+  });
+  return finished(slots, shift.rest, centring);
+}
+
+// B is not scaled, and T'B must stay in range.
+template <class T>
+bool can_probe_in(const Rows& rows, const Centring& centring) {
+  const bool has_kernel = rows.type() == Type::float32 || rows.type() == type_of<T>() ||
+                          (is_exact_in_float(rows.type()) && rows.cols() <= kConvertedCells);
+  return (rows.is_sparse() ? std::is_same_v<T, double> : has_kernel && are_plain_rows(rows)) &&
+         are_tame<T>(centring.factor) &&
+         are_tame<T>(Eigen::Vector2d(rows.least_weight(), rows.greatest_weight()));
 }
 
 }  // namespace
 
+bool can_probe_coarsely(const Rows& rows, const Centring& centring) {
+  return can_probe_in<float>(rows, centring);
+}
+
+Matrix probe_coarsely(const Rows& rows, const Centring& centring, const Matrix& probes,
+                      Team& team) {
+  return probe_dense<float>(rows, centring, probes, team);
+}
+
 Matrix probe_rows(const Rows& rows, const Centring& centring, const Matrix& probes, Team& team) {
-  const bool is_tame = std::max(centring.factor.maxCoeff(), rows.greatest_weight()) < kSafeFactor &&
-                       std::min(centring.factor.minCoeff(), rows.least_weight()) > 1 / kSafeFactor;
-  if (!is_tame || !(rows.is_sparse() || are_plain_floats(rows)))
-    return scatter_product(rows, centring, probes, team);
-  const auto probe_pair = rows.is_sparse() ? probe_sparse : probe_floats;
+  if (!can_probe_in<double>(rows, centring)) return scatter_product(rows, centring, probes, team);
+  const auto probe_pair = rows.is_sparse() ? probe_sparse : probe_dense<double>;
   if (probes.rows() == kProbes) return probe_pair(rows, centring, probes, team);
   Matrix images(probes.rows(), probes.cols());
   for (Index index = 0; index < ceil_div(probes.rows(), kProbes); ++index) {

@@ -5,7 +5,7 @@
 
 namespace eigenpca {
 
-// Q M'M for Q of b x width. Dense rows are read once, in blocks as wide as M.
+// Q M'M for Q of b x width. It takes one pass, or two if M = A' and the rows are read in place.
 Matrix normal_product(const Oriented& matrix, const ConstMatrixRef& vectors,
                       const Precision& precision, Team& team);
 

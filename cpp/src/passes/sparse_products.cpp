@@ -1,12 +1,11 @@
 #include "passes/sparse_products.hpp"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
-#include "base/compensated.hpp"
 #include "input/sparse_reader.hpp"
 #include "linalg/aligned.hpp"
-#include "passes/outer_products.hpp"
 #include "passes/sweep.hpp"
 
 namespace eigenpca {
@@ -18,13 +17,21 @@ constexpr double kEntryCost = 100;
 // Threads' own totals together: this, or as much as the entries take.
 constexpr double kPrivateTotalsBytes = 128e6;
 
-// One line of kLanes numbers for each row or column of X.
+// As SparseReader::read_apart gives them.
 template <class T>
-class Lines {
+using Blocks = std::array<kernels::SparseBlock<T>, 2>;
+
+Index far_count(const Centring& centring) {
+  return static_cast<Index>(centring.far_columns.size());
+}
+
+// One line of kLanes numbers for each column of X, and then one more for each far column.
+template <class T>
+class LaneTable {
  public:
   using Map = Eigen::Map<Eigen::Matrix<T, Eigen::Dynamic, kLanes, Eigen::RowMajor>>;
 
-  explicit Lines(Index count) : count_(count), memory_(count * kLanes) { map().setZero(); }
+  explicit LaneTable(Index count) : count_(count), memory_(count * kLanes) { map().setZero(); }
 
   T* data() const { return memory_.data(); }
   Map map() const { return {data(), count_, kLanes}; }
@@ -42,8 +49,9 @@ using Scores = Eigen::Matrix<T, Eigen::Dynamic, kLanes, Eigen::RowMajor>;
 template <class T>
 class BlockScores {
  public:
-  BlockScores(const Centring& centring, const ConstMatrixRef& vectors) : columns_(vectors.cols()) {
-    auto columns = columns_.map().leftCols(vectors.rows());
+  BlockScores(const Centring& centring, const ConstMatrixRef& vectors)
+      : columns_(vectors.cols() + far_count(centring)) {
+    auto columns = columns_.map().topLeftCorner(vectors.cols(), vectors.rows());
     columns = (centring.factor.asDiagonal() * vectors.transpose()).template cast<T>();
     const Vector offset = sparse_offset(centring);
     Sums correction = Sums::Zero();
@@ -51,23 +59,30 @@ class BlockScores {
       correction += offset[j] * columns_.map().row(j).template cast<double>();
     }
     correction_ = correction.cast<T>();
+    for (Index f = 0; f < far_count(centring); ++f) {
+      columns_.map().row(vectors.cols() + f).swap(columns_.map().row(centring.far_columns[f]));
+    }
   }
 
-  void operator()(Span, const kernels::SparseBlock<T>& block, const Vector& roots,
-                  Scores<T>& scores) const {
-    kernels::active<T>().sparse_times(block, columns_.data(), kLanes, scores.data());
+  void operator()(Span, const Blocks<T>& blocks, const Vector& roots, Scores<T>& scores) const {
+    kernels::active<T>().sparse_times(blocks[0], columns_.data(), kLanes, scores.data());
+    if (const auto& far = blocks[1]; far.starts[far.rows] > 0) {
+      Scores<T> more(far.rows, kLanes);
+      kernels::active<T>().sparse_times(far, columns_.data(), kLanes, more.data());
+      scores += more;
+    }
     scores = roots.cast<T>().asDiagonal() * (scores.rowwise() - correction_);
   }
 
  private:
-  Lines<T> columns_;
+  LaneTable<T> columns_;
   Eigen::Matrix<T, 1, kLanes> correction_;
 };
 
 // Gives the block's rows of U'.
 template <class T>
 auto rows_of(const ConstMatrixRef& coefficients) {
-  return [&](Span rows, const kernels::SparseBlock<T>&, const Vector&, Scores<T>& scores) {
+  return [&](Span rows, const Blocks<T>&, const Vector&, Scores<T>& scores) {
     scores.setZero();
     scores.leftCols(coefficients.rows()) =
         coefficients.middleCols(rows.first, rows.count).transpose().template cast<T>();
@@ -83,8 +98,8 @@ struct Combination {
     return totals.map().row(j) + recent.map().row(j).template cast<double>();
   }
 
-  Lines<T> recent;
-  Lines<double> totals;
+  LaneTable<T> recent;
+  LaneTable<double> totals;
   std::vector<std::uint8_t> terms;
   Sums score_sums = Sums::Zero();
   Scores<T> scores;  // of the block in hand
@@ -102,14 +117,16 @@ Matrix combine(const Rows& rows, const Centring& centring, Index count,
   Slots<Combination<T>> combinations(parts);
   Sweep::sparse(rows, centring, parts).run(team, [&](const Block& block) {
     SparseReader<T>& reader = readers.at(block.worker, rows, centring);
-    Combination<T>& own = combinations.at(block.stretch, cols);
-    const auto entries = reader.read(block.rows);
+    Combination<T>& own = combinations.at(block.stretch, cols + far_count(centring));
+    const auto entries = reader.read_apart(block.rows);
     Scores<T>& scores = resized(own.scores, block.rows.count, kLanes);
     make_scores(block.rows, entries, reader.root_weights(), scores);
     scores = reader.root_weights().template cast<T>().asDiagonal() * scores;
     own.score_sums += scores.template cast<double>().colwise().sum();
-    kernels::active<T>().sparse_transposed_times(
-        entries, scores.data(), {own.recent.data(), own.terms.data(), own.totals.data()});
+    for (const kernels::SparseBlock<T>& part : entries) {
+      kernels::active<T>().sparse_transposed_times(
+          part, scores.data(), {own.recent.data(), own.terms.data(), own.totals.data(), cols});
+    }
   });
   Sums score_sums = Sums::Zero();
   combinations.for_each([&](const Combination<T>& own) { score_sums += own.score_sums; });
@@ -117,9 +134,13 @@ Matrix combine(const Rows& rows, const Centring& centring, Index count,
   Matrix result = uninitialised(count, cols);
   team.for_each(parts, parts, [&](Index part, int) {
     const Span band = stretch(part, parts, cols);
+    const std::vector<Index>& far = centring.far_columns;
+    auto next_far = std::lower_bound(far.begin(), far.end(), band.first);
     for (Index j = band.first; j < band.end(); ++j) {
+      const Index line =
+          next_far != far.end() && *next_far == j ? cols + (next_far++ - far.begin()) : j;
       Sums sum = -offset[j] * score_sums;
-      combinations.for_each([&](const Combination<T>& own) { sum += own.column(j); });
+      combinations.for_each([&](const Combination<T>& own) { sum += own.column(line); });
       result.col(j) = centring.factor[j] * sum.head(count).transpose();
     }
   });
@@ -138,19 +159,13 @@ Matrix scores_of(const Rows& rows, const Centring& centring, const ConstMatrixRe
   Sweep::sparse(rows, centring, parts).run(team, [&](const Block& block) {
     SparseReader<T>& reader = readers.at(block.worker, rows, centring);
     Scores<T>& scores = resized(buffers.at(block.worker), block.rows.count, kLanes);
-    const auto entries = reader.read(block.rows);
+    const auto entries = reader.read_apart(block.rows);
     multiply(block.rows, entries, reader.root_weights(), scores);
     result.middleCols(block.rows.first, block.rows.count) =
         scores.leftCols(vectors.rows()).transpose().template cast<double>();
   });
   return result;
 }
-
-// A row of the lower triangle is carried off after as many additions as a dense block makes.
-struct CarriedRow {
-  Index additions = 0;
-  Vector carried;  // empty until then
-};
 
 }  // namespace
 
@@ -179,46 +194,6 @@ Matrix sparse_combine_rows(const Oriented& matrix, const ConstMatrixRef& coeffic
             : combine<double>(matrix.rows, matrix.centring, count, rows_of<double>(group), team);
   }
   return result;
-}
-
-// Every thread reads all rows and adds to its own rows of the one matrix: with p threads, every
-// p-th row is a band.
-Matrix sparse_outer_products(const Rows& rows, const Centring& centring, Team& team) {
-  Matrix lower = zeros(rows.cols(), rows.cols());
-  const int parts = team.parts(50 * rows.cells() * rows.cells() / rows.n_rows());
-  Sweep sweep = Sweep::sparse(rows, centring, parts);
-  sweep.stretches = 1;
-  sweep.bands = parts;
-  Slots<SparseReader<double>> readers(parts);
-  Slots<std::vector<CarriedRow>> bands(parts);
-  sweep.run(team, [&](const Block& block) {
-    SparseReader<double>& reader = readers.at(block.worker, rows, centring);
-    std::vector<CarriedRow>& band = bands.at(block.band, ceil_div(rows.cols(), parts));
-    const auto entries = reader.read(block.rows);
-    std::vector<double> a;
-    for (Index row = 0; row < entries.rows; ++row) {
-      const Index first = entries.starts[row] - entries.starts[0];
-      const std::int32_t* columns = entries.columns + first;
-      a.resize(entries.starts[row + 1] - entries.starts[row]);
-      for (std::size_t i = 0; i < a.size(); ++i) {
-        const std::int32_t column = columns[i];
-        a[i] = entries.values[first + i] * (reader.root_weights()[row] * centring.factor[column]);
-        if (column % parts != block.band) continue;
-        double* totals = lower.row(column).data();
-        const double own = a[i];
-        for (std::size_t j = 0; j <= i; ++j) totals[columns[j]] += own * a[j];
-        CarriedRow& sum = band[column / parts];
-        if (++sum.additions % kBlockDepth != 0) continue;
-        if (sum.carried.size() == 0) sum.carried = Vector::Zero(column + 1);
-        carry(totals, sum.carried.data(), column + 1);
-      }
-    }
-  });
-  for (Index i = 0; i < rows.cols(); ++i) {
-    const Vector& carried = bands.at(i % parts)[i / parts].carried;
-    lower.row(i).head(carried.size()) += carried.transpose();
-  }
-  return lower;
 }
 
 }  // namespace eigenpca

@@ -13,7 +13,4 @@ Matrix sparse_normal_product(const Oriented& matrix, const ConstMatrixRef& vecto
 
 Matrix sparse_combine_rows(const Oriented& matrix, const ConstMatrixRef& coefficients, Team& team);
 
-// The lower triangle of A'A, for a centring that shifts only its far columns.
-Matrix sparse_outer_products(const Rows& rows, const Centring& centring, Team& team);
-
 }  // namespace eigenpca

@@ -22,14 +22,14 @@ class FactorBlocks {
         resized(block_, rows.count, columns_ != nullptr ? columns_->cols() : width_);
     for (Index index = 0; index < ceil_div(rows.count, kRows); ++index) {
       const Span part = piece(index, kRows, rows.count);
-      const auto block = reader_.read({rows.first + part.first, part.count}, {0, width_});
+      const Span own{rows.first + part.first, part.count};
       auto target = out.middleRows(part.first, part.count);
       if (columns_ == nullptr) {
-        unpack(block, target);
+        target = reader_.read_plain(own, {0, width_});
         continue;
       }
       resized(scores_, part.count, out.cols()).setZero();
-      run(product(block, columns_->at(), width_, scores_));
+      run(product(reader_.read(own, {0, width_}), columns_->at(), width_, scores_));
       target = scores_;
     }
     return out;

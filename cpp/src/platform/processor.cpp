@@ -1,6 +1,9 @@
 #include "platform/processor.hpp"
 
 #include <sched.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 #include <algorithm>
 #include <cmath>
@@ -23,10 +26,16 @@ int cores_in_affinity() {
 
 InstructionSets instruction_sets() {
 #ifdef __x86_64__
-  return {__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"),
-          __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-              __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"),
-          __builtin_cpu_supports("avx512vnni") != 0};
+  // Clang's __builtin_cpu_supports knows neither F16C nor AVX-VNNI in older versions.
+  unsigned int basic = 0, features = 0, unused = 0;
+  __get_cpuid(1, &unused, &unused, &basic, &unused);
+  __get_cpuid_count(7, 1, &features, &unused, &unused, &unused);
+  return {
+      __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && (basic & bit_F16C) != 0,
+      (features & bit_AVXVNNI) != 0,
+      __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"),
+      __builtin_cpu_supports("avx512vnni") != 0};
 #else
   return {};
 #endif

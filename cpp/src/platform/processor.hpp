@@ -4,7 +4,8 @@
 namespace eigenpca {
 
 struct InstructionSets {
-  bool avx2 = false;  // with fused multiply-add
+  bool avx2 = false;  // with fused multiply-add and float16 conversion
+  bool avx_vnni = false;
   bool avx512 = false;
   bool avx512_vnni = false;
 };

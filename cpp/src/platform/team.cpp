@@ -1,5 +1,7 @@
 #include "platform/team.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <condition_variable>
 #include <exception>
@@ -24,6 +26,13 @@ constexpr std::size_t kBytesPerThread = std::size_t{16} << 20;
 // fails. So it must be there before memory runs out.
 void prepare_to_throw() { static_cast<void>(std::current_exception()); }
 
+// The work of this thread's short calls that have followed each other with no pause to sleep in.
+struct Streak {
+  std::chrono::steady_clock::time_point end;
+  double flops = 0;
+};
+thread_local Streak streak;
+
 // Unwinds a task after another has failed.
 struct Cancelled : std::exception {};
 
@@ -31,7 +40,7 @@ struct Cancelled : std::exception {};
 
 class Team::Pool {
  public:
-  explicit Pool(Team& team) : team_(team) {}
+  explicit Pool(Team& team) : team_(&team) {}
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
 
@@ -46,19 +55,55 @@ class Team::Pool {
     count_ = count;
     workers_ = workers;
     next_task_ = 0;
-    busy_ = static_cast<int>(threads_.size());
+    busy_ = kOpen;
     publish([&] { ++round_; });
     work(0);
+    busy_ -= kOpen;
     while (!wait_until([&] { return busy_ == 0; })) {
-      if (!failed_) guarded([&] { team_.notify_if_due(); });
+      if (!failed_) guarded([&] { team_->notify_if_due(); });
     }
     if (failed_.exchange(false)) std::rethrow_exception(failure_);
+  }
+
+  // Leaves it for another team to take. The one that was there before ends.
+  static void park(std::unique_ptr<Pool> pool) {
+    pool->publish([&] { pool->is_parked_ = true; });
+    delete parked.exchange(pool.release());
+  }
+
+  static std::unique_ptr<Pool> take_parked(Team& team) {
+    std::unique_ptr<Pool> pool(parked.exchange(nullptr));
+    if (!pool) return pool;
+    std::unique_lock lock(pool->mutex_);
+    const bool is_usable = !pool->closing_ && static_cast<int>(pool->threads_.size()) < team.size_;
+    pool->is_parked_ = false;
+    pool->team_ = &team;
+    pool->caller_ = std::this_thread::get_id();
+    lock.unlock();
+    if (!is_usable) pool.reset();
+    return pool;
   }
 
   bool failed() const { return failed_; }
   bool on_caller() const { return std::this_thread::get_id() == caller_; }
 
  private:
+  // In busy_, while workers may join the round. One that comes too late is not waited for.
+  static constexpr int kOpen = 1 << 20;
+
+  static inline std::atomic<Pool*> parked{nullptr};
+
+  static void end_parked() { delete parked.exchange(nullptr); }
+
+  // Another thread may park a pool just before the fork, and the child has none of its threads.
+  struct Guard {
+    Guard() noexcept {
+      pthread_atfork(end_parked, nullptr, [] { parked = nullptr; });
+    }
+    ~Guard() { end_parked(); }
+  };
+  static inline const Guard guard;
+
   void grow(int workers) {
     try {
       while (static_cast<int>(threads_.size()) + 1 < workers && can_map(kBytesPerThread)) {
@@ -73,10 +118,19 @@ class Team::Pool {
 
   void serve(int worker, Index seen) {
     prepare_to_throw();
+    const auto has_news = [&] { return round_ != seen || closing_; };
     while (true) {
-      if (!wait_until([&] { return round_ != seen || closing_; })) continue;
+      if (!spin_until(has_news)) {
+        std::unique_lock lock(mutex_);
+        changed_.wait(lock, [&] { return has_news() || is_parked_; });
+        if (!has_news()) closing_ = true;
+      }
       if (closing_) return;
-      ++seen;
+      seen = round_;
+      int busy = busy_;
+      while (busy >= kOpen && !busy_.compare_exchange_weak(busy, busy + 1)) {
+      }
+      if (busy < kOpen) continue;
       if (worker < workers_) work(worker);
       if (--busy_ == 0) publish([] {});
     }
@@ -108,19 +162,25 @@ class Team::Pool {
     changed_.notify_all();
   }
 
-  // False if the condition still does not hold when the observer is next due.
   template <class Condition>
-  bool wait_until(const Condition& holds) {
+  static bool spin_until(const Condition& holds) {
     for (const auto stop = Clock::now() + kSpinTime; Clock::now() < stop;) {
       if (holds()) return true;
       std::this_thread::yield();
     }
+    return false;
+  }
+
+  // False if the condition still does not hold when the observer is next due.
+  template <class Condition>
+  bool wait_until(const Condition& holds) {
+    if (spin_until(holds)) return true;
     std::unique_lock lock(mutex_);
     return changed_.wait_for(lock, kNoticeInterval, holds);
   }
 
-  Team& team_;
-  const std::thread::id caller_ = std::this_thread::get_id();
+  Team* team_;
+  std::thread::id caller_ = std::this_thread::get_id();
   std::vector<std::thread> threads_;
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -128,6 +188,7 @@ class Team::Pool {
   Index count_ = 0;
   int workers_ = 0;
   std::exception_ptr failure_;
+  bool is_parked_ = false;
   std::atomic<Index> round_{0};
   std::atomic<Index> next_task_{0};
   std::atomic<int> busy_{0};
@@ -141,9 +202,26 @@ Team::Team(int size, const Observer* observer)
   if (observer_ != nullptr) last_notice_ = Clock::now();
 }
 
-Team::~Team() = default;
+Team::~Team() {
+  if (!shares_workers_) return;
+  streak.end = Clock::now();
+  if (pool_) Pool::park(std::move(pool_));
+}
+
+void Team::share_workers() {
+  if (size_ == 1) return;
+  shares_workers_ = true;
+  pool_ = Pool::take_parked(*this);
+  if (Clock::now() - streak.end > kSpinTime / 2) streak.flops = 0;
+}
 
 int Team::parts(double flops) {
+  // Short calls repay a thread together.
+  if (shares_workers_ && !pool_ && flops >= 2 * tuning.flops_to_wake_thread &&
+      (streak.flops += flops) >= 2 * tuning.flops_to_start_thread) {
+    size_ = affordable_threads(size_, work_bytes_);
+    pool_ = std::make_unique<Pool>(*this);
+  }
   const double repaid =
       flops / (pool_ ? tuning.flops_to_wake_thread : tuning.flops_to_start_thread);
   if (!pool_ && repaid >= 2) size_ = affordable_threads(size_, work_bytes_);

@@ -1,5 +1,6 @@
 // The threads of one call into the library. They start at its first parallel loop and are joined
-// when it ends, so nothing runs between calls and a fork finds nothing to inherit.
+// when it ends, so nothing runs between calls and a fork finds nothing to inherit. The exception is
+// a call too short to start threads of its own, which `share_workers` is for.
 #pragma once
 
 #include <atomic>
@@ -23,6 +24,11 @@ class Team {
   Team& operator=(const Team&) = delete;
 
   int size() const { return size_; }
+
+  // Takes over the workers of the last call that did the same, if they are still spinning, and
+  // leaves its own to spin for half a millisecond after it. A fork or the process's exit joins them
+  // first. `parts` then depends on timing, so the result must not depend on `parts`.
+  void share_workers();
 
   // How many threads work of this many floating-point operations repays, and memory affords.
   int parts(double flops);
@@ -59,6 +65,7 @@ class Team {
   void notify_if_due();
 
   int size_;
+  bool shares_workers_ = false;
   double work_bytes_ = 0;
   const Observer* observer_;
   std::unique_ptr<Pool> pool_;

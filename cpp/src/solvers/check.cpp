@@ -6,15 +6,17 @@
 
 #include "base/text.hpp"
 #include "linalg/packed.hpp"
-#include "passes/probe.hpp"
 
 namespace eigenpca {
 namespace {
 
 // Errors are counted in "allowances", multiples of what the contract allows. A probe shows one of e
-// as e times a standard normal number. Doubt begins at this
-// root mean square, which an error of 10 stays under once in 2500 times.
+// as e times a standard normal number. Doubt begins at a root mean square that an error of 10 stays
+// under once in 2500 times: the first of these for two probes, and the second for four.
 constexpr double kDoubt = 0.2;
+constexpr double kDoubtOfFour = 1.19;
+// Below the second, it begins at this many times the error that the solver admits to.
+constexpr double kDoubtOverAdmitted = 2.5;
 // Doubted pairs are measured this many at a time, which bounds the memory that it takes.
 constexpr Index kMeasuredAtOnce = 192;
 
@@ -51,12 +53,12 @@ Matrix from_components(const Matrix& few, const Matrix& components) {
   return sums;
 }
 
-// The columns whose root mean square is past kDoubt times what is allowed, or is NaN.
-Indices doubted(const Matrix& deviations, const Vector& allowed) {
+// The columns whose root mean square is past `doubt` times what is allowed, or is NaN.
+Indices doubted(const Matrix& deviations, const Vector& allowed, double doubt = kDoubt) {
   Indices indices;
   for (Index i = 0; i < deviations.cols(); ++i) {
     const double size = deviations.col(i).norm() / std::sqrt(1.0 * deviations.rows());
-    if (!(size <= kDoubt * allowed[i])) indices.push_back(i);
+    if (!(size <= doubt * allowed[i])) indices.push_back(i);
   }
   return indices;
 }
@@ -148,7 +150,7 @@ Verdict check(const Pairs& pairs, const Contract& contract, const Evidence& evid
   random.stir(largest);
   Vector residuals_allowed(count);
   const Matrix g = random_matrix(kProbes, count, random);
-  Matrix c = random_matrix(kProbes, count, random);
+  Matrix c = random_matrix(evidence.probes, count, random);
   for (Index i = 0; i < count && largest > 0; ++i) {
     residuals_allowed[i] =
         contract.residual_allowance(evidence.is_from_rows ? pairs.values[i] : largest, largest);
@@ -160,12 +162,14 @@ Verdict check(const Pairs& pairs, const Contract& contract, const Evidence& evid
     return {breach};
   }
 
-  Matrix r = random_matrix(kProbes, components.cols(), random);
+  Matrix r = random_matrix(evidence.probes, components.cols(), random);
   const Matrix along = onto_components(r, components) + c;  // v_i'r, once r is complete
   r += from_components(c, components);
   const Matrix y = evidence.screen(r);
   const Matrix residuals = onto_components(y, components) - along * pairs.values.asDiagonal();
-  return measure(pairs, doubted(residuals, residuals_allowed), contract, residuals_allowed,
+  const double doubt = std::clamp(kDoubtOverAdmitted * evidence.admitted_error, kDoubt,
+                                  evidence.probes == kCoarseProbes ? kDoubtOfFour : kDoubt);
+  return measure(pairs, doubted(residuals, residuals_allowed, doubt), contract, residuals_allowed,
                  evidence);
 }
 

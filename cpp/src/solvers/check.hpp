@@ -1,9 +1,9 @@
 // The test that every spectrum passes before it becomes a model; docs/numerics.md derives it.
 //
 // It is given the pairs and a way to multiply by A'A, and nothing of how the pairs were found. It
-// screens them all at once with two random probes. A pair that those cast doubt on is then measured
-// directly, so chance never fails a right answer. It takes A's centring and scaling as given, and
-// cannot tell whether true pairs are the largest ones.
+// screens them all at once with a few random probes. A pair that those cast doubt on is then
+// measured directly, so chance never fails a right answer. It takes A's centring and scaling as
+// given, and cannot tell whether true pairs are the largest ones.
 #pragma once
 
 #include <functional>
@@ -11,6 +11,7 @@
 
 #include "base/contract.hpp"
 #include "linalg/decompositions.hpp"
+#include "passes/probe.hpp"
 #include "platform/team.hpp"
 
 namespace eigenpca {
@@ -28,6 +29,10 @@ struct Evidence {
   // residual may then be rtol times the largest value, and singular values are not tested apart.
   bool is_from_rows = true;
   double trace_slack = 0;  // how far the values may add up past the trace, over the largest
+  Index probes = kProbes;  // that `screen` takes: this, or kCoarseProbes
+  // The error that the solver admits to, in allowances. It only spares pairs a closer look, and
+  // never so many that a large error is likelier to pass.
+  double admitted_error = 0;
 };
 
 struct Verdict {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "input/line_reader.hpp"
 #include "lanczos/schedule.hpp"
 #include "passes/scatter.hpp"
+#include "passes/whole_numbers.hpp"
 #include "solvers/normal_matrix.hpp"
 
 namespace eigenpca::cost {
@@ -25,8 +27,10 @@ constexpr double kFloat32WeightReach = 1e20;
 // Products with a coarse copy add this many times the rounding of the copy itself.
 constexpr double kCopyProductError = 8;
 
-// Lanczos has no integer products.
-double real_cost(const Precision& precision) { return precision.is_coarse() ? precision.cost : 1; }
+// A coarse basis pays once the basis would leave the cache.
+Precision basis_for(Index size, const Precision& precision, Index count) {
+  return 8 * (3.0 * count + 128) * size > tuning.cached_bytes / 4 ? precision : kFloat64;
+}
 
 // Thinner blocks converge in fewer vectors, wider ones read memory less often.
 Index block_for(Index least, Index count) { return std::clamp<Index>(count / 256 * 16, least, 48); }
@@ -51,6 +55,15 @@ Precision cheapest_copy(Index size, const Request& request) {
              : kFloat64;
 }
 
+bool suits_float32(const Job& job, bool transposed) {
+  const Rows& rows = job.rows;
+  const Index width = transposed ? rows.n_rows() : rows.cols();
+  const Index length = transposed ? rows.cols() : rows.n_rows();
+  // The last values of a nearly square matrix are tiny, and its products are the lesser cost.
+  const bool doomed = length < 8 * width && 2 * expected_count(job.request) > width;
+  return repays_float32(rows, width) && !doomed && can_count_in_float32(job.request);
+}
+
 }  // namespace
 
 // If the i-th variance falls as 1/i, as in images and text, a share takes about limit^share.
@@ -66,22 +79,28 @@ Index first_count(const Request& request) {
 
 lanczos::OperatorCost on_rows(const Job& job, const Precision& precision, Index count) {
   const Rows& rows = job.rows;
+  const Precision basis = basis_for(job.short_side(), precision, count);
   if (rows.is_sparse()) {
-    const double step =
-        kSparseEntry * 2 * real_cost(precision) * (rows.cells() + 8.0 * rows.cols());
-    return {job.short_side(), kernels::kSparseWidthMultiple, step / kernels::kSparseWidthMultiple};
+    const double step = kSparseEntry * 2 * precision.cost * (rows.cells() + 8.0 * rows.cols());
+    return {job.short_side(), kernels::kSparseWidthMultiple, step / kernels::kSparseWidthMultiple,
+            basis};
   }
-  const Index block = block_for(16, count);
-  const double products = 4 * lanczos::kThinProductCost * real_cost(precision) * rows.cells();
-  return {job.short_side(), block, products + read_cost(rows) / block};
+  // Rows that are copied at each step are better read half as often.
+  const bool is_in_place = are_plain_rows(rows) && !rows.is_weighted() &&
+                           (rows.type() == Type::float32 || rows.type() == Type::float64);
+  const Index block = block_for(is_in_place ? 8 : 16, count);
+  const double products = 4 * lanczos::kThinProductCost * precision.cost * rows.cells();
+  return {job.short_side(), block, products + read_cost(rows) / (is_in_place ? 4 : 1) / block,
+          basis};
 }
 
 lanczos::OperatorCost on_matrix(Index size, const Precision& precision, Index count) {
   const double cells = precision.cost * size * size;  // in float64's bytes and time
   const bool cached = 8 * cells <= tuning.cached_bytes;
-  const Index block = block_for(cached ? 8 : 16, count);
+  const Index block = block_for(8, count);
   return {size, block,
-          cells * (2 * lanczos::kThinProductCost + (cached ? 0 : 2 * kReadCell / block))};
+          cells * (2 * lanczos::kThinProductCost + (cached ? 0 : kReadCell / 4 / block)),
+          basis_for(size, precision, count)};
 }
 
 double forming_and_decomposing(const Job& job, const Precision& precision) {
@@ -89,7 +108,7 @@ double forming_and_decomposing(const Job& job, const Precision& precision) {
   const Index size = job.short_side();
   const Index count = expected_count(job.request);
   double form = 1.0 * rows.n_rows() * rows.cols() * (size * precision.cost + kReadCell);
-  if (rows.is_sparse() && !job.is_wide()) form = std::min(form, sparse_scatter_cost(rows));
+  if (has_sparse_scatter(rows, job.is_wide())) form = sparse_scatter_cost(rows, job.is_wide());
   const auto products = on_matrix(size, cheapest_copy(size, job.request), count);
   return form + std::min(eigenpairs_cost(size, count), lanczos::run_cost(products, count));
 }
@@ -100,33 +119,33 @@ bool repays_float32(const Rows& rows, Index width) {
          rows.cells() * width >= tuning.least_float32_flops;
 }
 
-Precision finest_precision(const Job& job, bool transposed) {
-  return !transposed && has_integer_products(job.rows) ? kInteger : kFloat64;
+Precision precision_on_rows(const Job& job) {
+  return suits_float32(job, job.is_wide()) ? kFloat32 : kFloat64;
 }
 
-Precision first_precision(const Job& job, bool transposed) {
-  const Rows& rows = job.rows;
-  const Index width = transposed ? rows.n_rows() : rows.cols();
-  const Index length = transposed ? rows.cols() : rows.n_rows();
-  // The last values of a nearly square matrix are tiny, and its products are the lesser cost.
-  const bool doomed = (length < 8 * width && 2 * expected_count(job.request) > width) ||
-                      !can_count_in_float32(job.request);
-  return repays_float32(rows, width) && !doomed ? kFloat32 : finest_precision(job, transposed);
+// Scaled columns are no longer whole, and AA' cannot be scaled afterwards.
+Precision likely_precision(const Job& job, bool transposed) {
+  const Standardisation& how = job.standardisation;
+  if (!(transposed && how.unit_variance) && has_integer_products(job.rows, how.center, transposed))
+    return kInteger;
+  return suits_float32(job, transposed) && !has_sparse_scatter(job.rows, transposed) ? kFloat32
+                                                                                     : kFloat64;
 }
 
 // The last value wanted is guessed from the 1/i law.
-Precision copy_precision(const Matrix& lower, double error, const Request& request) {
+Precision copy_precision(const Matrix& lower, const Request& request) {
   const Precision cheapest = cheapest_copy(lower.rows(), request);
   const double value = lower.trace() / (expected_count(request) * std::log(1.0 + request.limit));
-  const double expected = error + kCopyProductError * rounding_of_copy(lower, cheapest);
-  return expected < request.contract.tolerance(value, value) / 2 ? cheapest : kFloat64;
+  const double expected = kCopyProductError * rounding_of_copy(lower, cheapest);
+  return expected < request.contract.tolerance(value, value) / 4 ? cheapest : kFloat64;
 }
 
-bool prefers_lanczos_on_rows(const Job& job, const Precision& precision) {
+bool prefers_lanczos_on_rows(const Job& job, const Precision& forming) {
   if (job.request.needs_whole_spectrum()) return false;
   const Index count = first_count(job.request);
-  return lanczos::run_cost(on_rows(job, precision, count), count) + read_cost(job.rows) <
-         lanczos_fraction(job.request) * forming_and_decomposing(job, precision);
+  return lanczos::run_cost(on_rows(job, precision_on_rows(job), count), count) +
+             read_cost(job.rows) <
+         lanczos_fraction(job.request) * forming_and_decomposing(job, forming);
 }
 
 // trace^2 / |S|_F^2 is about how many values are as large as the first. The spectrum is flat where

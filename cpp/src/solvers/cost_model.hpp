@@ -22,15 +22,17 @@ lanczos::OperatorCost on_matrix(Index size, const Precision& precision, Index co
 // Forming the smaller of A'A and AA', and decomposing it in the cheaper way.
 double forming_and_decomposing(const Job& job, const Precision& precision);
 
-// The precision to form M'M in first; and the best that there is, for after a coarse one.
-Precision first_precision(const Job& job, bool transposed);
-Precision finest_precision(const Job& job, bool transposed);
+// The precision that Lanczos on the rows starts in.
+Precision precision_on_rows(const Job& job);
+// The precision to form M'M in, as far as the types and the shape tell.
+Precision likely_precision(const Job& job, bool transposed);
 // Whether a scatter of this width is worth trying in float32.
 bool repays_float32(const Rows& rows, Index width);
 // The precision of the copy of a formed matrix that Lanczos should try first.
-Precision copy_precision(const Matrix& lower, double error, const Request& request);
+Precision copy_precision(const Matrix& lower, const Request& request);
 
-bool prefers_lanczos_on_rows(const Job& job, const Precision& precision);
+// `forming` is the precision that M'M would be formed in.
+bool prefers_lanczos_on_rows(const Job& job, const Precision& forming);
 bool prefers_lanczos_on_matrix(const Matrix& lower, const Request& request);
 // After coarse products left only `n_trusted` of `n_pairs` pairs trusted: whether to mend the
 // others rather than start again in a finer precision.

@@ -1,13 +1,15 @@
 #include "solvers/covariance_ladder.hpp"
 
+#include <limits>
+
 #include "solvers/cost_model.hpp"
 #include "solvers/lanczos_adapter.hpp"
 
 namespace eigenpca {
 namespace {
 
-// In roundoffs of the largest value: the error of a dense eigendecomposition.
-constexpr double kEigensolverRoundoffs = 128;
+// The reduction to tridiagonal form and back, over the residual of that form's own pairs.
+constexpr double kReductionMargin = 16;
 
 }  // namespace
 
@@ -31,27 +33,28 @@ Outcome CovarianceLadder::by_lanczos() const {
   const lanczos::Target target = target_for(request_, *scaling_, budget);
   lanczos::Result result = lanczos::largest_pairs(
       operator_of(lower_, 0, kFloat64, target.first_count, team_), target, team_);
-  if (result.ending == lanczos::Ending::converged) {
-    // Lanczos has not seen the smallest value. It is above -m if C + m I has a Cholesky factor.
-    Matrix shifted = lower_;
-    shifted.diagonal().array() += sloppiness_ * result.pairs.values[0];
-    if (!cholesky(shifted, team_.size())) return Failure{Failure::Reason::indefinite};
+  // Lanczos gives a negative value as 0, so only the eigensolver can tell how negative it is.
+  if (result.ending == lanczos::Ending::converged && !(result.pairs.values.array() > 0).all()) {
+    return Failure{Failure::Reason::too_inexact, (result.pairs.values.array() > 0).count(),
+                   lower_.rows()};
   }
   return outcome_of(std::move(result), lower_.rows(), kFloat64, request_, scaling_);
 }
 
 Outcome CovarianceLadder::by_eigensolver(bool all_vectors) const {
   const Index size = lower_.rows();
-  const SymmetricEigen eigen(lower_, team_.size());
+  const SymmetricEigen eigen(lower_, team_);
   const Vector& values = eigen.values();
-  if (values[size - 1] < -sloppiness_ * values[0]) throw Indefinite(values[size - 1]);
   const Index count = request_.count_among(values.cwiseMax(0), scaling_->trace());
-  Matrix vectors = eigen.vectors(all_vectors ? size : count);
-  vectors.conservativeResize(count, Eigen::NoChange);
+  if (values[count - 1] < -sloppiness_ * values[0]) {
+    throw Indefinite(values[count - 1], (values.array() >= -sloppiness_ * values[0]).count());
+  }
+  Matrix vectors = all_vectors ? eigen.by_sure_way(count) : eigen.vectors(count);
   return Spectrum{{values.head(count), std::move(vectors)},
                   scaling_,
                   values.tail(size - count).cwiseMax(0),
-                  kEigensolverRoundoffs * kRoundoff<double> / request_.contract.rtol};
+                  kReductionMargin * SymmetricEigen::roundoffs(size) * kRoundoff<double> /
+                      request_.contract.rtol};
 }
 
 Verdict CovarianceLadder::verify(const Spectrum& spectrum) {
@@ -61,7 +64,8 @@ Verdict CovarianceLadder::verify(const Spectrum& spectrum) {
                     scaling_->random};
   evidence.is_from_rows = false;
   // Negative values that are not kept leave the others adding up to more than the trace.
-  evidence.trace_slack = sloppiness_ * size;
+  evidence.trace_slack =
+      evidence.is_complete ? sloppiness_ * size : std::numeric_limits<double>::max();
   return check(spectrum.pairs, request_.contract, evidence, team_);
 }
 

@@ -10,16 +10,18 @@
 
 namespace eigenpca {
 
-// C has a clearly negative eigenvalue.
+// A component that would be kept has a clearly negative variance.
 struct Indefinite : std::invalid_argument {
-  explicit Indefinite(double least) : std::invalid_argument("C is indefinite"), least(least) {}
-  double least;
+  Indefinite(double least, Index n_usable)
+      : std::invalid_argument("C is indefinite"), least(least), n_usable(n_usable) {}
+  double least;    // of those asked for
+  Index n_usable;  // the components before the first such
 };
 
 class CovarianceLadder : public Ladder {
  public:
-  // `lower` is C's lower triangle in the scaling's unit. A value may be negative by `sloppiness`
-  // times the largest, and is left so. The team must outlive it.
+  // `lower` is C's lower triangle in the scaling's unit. A value that is kept may be negative by
+  // `sloppiness` times the largest, and is left so. The team must outlive it.
   CovarianceLadder(Matrix lower, std::shared_ptr<const Scaling> scaling, const Request& request,
                    double sloppiness, Team& team)
       : lower_(std::move(lower)),

@@ -12,7 +12,6 @@ Outcome eigensolver(const Job& job, const Tridiagonalised& decomposed, Team& tea
   const Vector& values = decomposed.values;
   const Index size = decomposed.size();
   const Index count = request.count_among(values, normal.a.trace());
-  if (!normal.decides_count(request, values, count)) return Failure{Failure::Reason::undecided};
 
   // Past the rank, values are known to be 0. A'A must still give accurate vectors for them. From
   // AA' they are not taken at all: any will do that are orthogonal to the components before.
@@ -20,20 +19,33 @@ Outcome eigensolver(const Job& job, const Tridiagonalised& decomposed, Team& tea
   const bool takes_null_vectors = !normal.transposed && rank > 0;
   const Index needed = std::min(count, takes_null_vectors ? size : rank);
   const bool knows_discarded = count >= rank || normal.error <= kDiscardedTolerance * values[count];
-  if (decomposed.n_trusted < needed || (request.needs_whole_spectrum() && !knows_discarded)) {
-    return Failure{Failure::Reason::too_inexact, decomposed.n_trusted, size};
+  const Failure too_inexact{Failure::Reason::too_inexact, decomposed.n_trusted, size};
+  // A coarse matrix's norm may reject pairs that their own errors would not; those need the
+  // vectors.
+  const bool is_trusted = decomposed.n_trusted >= needed;
+  const bool has_hope =
+      is_trusted || (normal.precision.is_coarse() &&
+                     normal.rounding.least_of_values() <
+                         2 * request.contract.tolerance(values[needed - 1], values[0]));
+  NormalMatrix::Harm harm = normal.harm_by_norm(values.head(needed), request.contract);
+  const auto is_decided = [&] { return normal.decides_count(request, values, count, harm); };
+  if (!has_hope || (request.needs_whole_spectrum() && !knows_discarded)) {
+    return is_decided() ? too_inexact : Failure{Failure::Reason::undecided};
   }
 
   Matrix vectors = normal.columns.restore(decomposed.eigen->vectors(std::min(count, size)));
+  if (normal.precision.is_coarse() && needed > 0) {
+    harm = normal.harm_by_pairs(values.head(needed), vectors.topRows(needed), Vector::Zero(needed),
+                                needed < size ? values[needed] : 0, request.contract);
+  }
+  if (!is_decided()) return Failure{Failure::Reason::undecided};
+  if (!is_trusted && !(harm.allowances <= 1)) return too_inexact;
   vectors = normal.columns.complete(std::move(vectors), count);
   Spectrum spectrum = spectrum_of(
-      job, normal.a, values, normal.components(std::move(vectors), decomposed.n_trusted, team));
+      job, normal.a, values,
+      normal.components(std::move(vectors), std::max(decomposed.n_trusted, needed), team));
   if (!knows_discarded) spectrum.discarded.reset();
-  if (needed > 0) {
-    const double estimate =
-        normal.error / request.contract.tolerance(values[needed - 1], values[0]);
-    spectrum.error_estimate = std::max(spectrum.error_estimate, estimate);
-  }
+  spectrum.error_estimate = std::max(spectrum.error_estimate, harm.allowances);
   return spectrum;
 }
 

@@ -19,9 +19,9 @@ const NormalMatrix* Intermediates::normal_matrix(bool transposed, const Precisio
     return std::get_if<NormalMatrix>(&normal_);
   }
   drop_normal_matrix();
-  std::optional<NormalMatrix> formed = transposed
-                                           ? NormalMatrix::gram(scaled_matrix(), precision, team_)
-                                           : NormalMatrix::covariance(job_, precision, team_);
+  std::optional<NormalMatrix> formed =
+      transposed ? NormalMatrix::gram(job_, scaled_matrix(), precision, team_)
+                 : NormalMatrix::covariance(job_, precision, team_);
   transposed_ = transposed;
   precision_ = precision;
   if (!formed) {

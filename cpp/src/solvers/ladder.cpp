@@ -36,7 +36,6 @@ std::string described(const Failure& failure) {
     case Reason::overflow: return "overflowed";
     case Reason::too_large: return "too large for memory";
     case Reason::too_costly: return "too costly on the long side";
-    case Reason::indefinite: return "could not show that the matrix is semi-definite";
     case Reason::failed_check: return "failed the check: " + failure.detail;
   }  // clang-format on
   return {};

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "linalg/packed.hpp"
+#include "linalg/symmetric_product.hpp"
 #include "passes/products.hpp"
 #include "solvers/cost_model.hpp"
 #include "solvers/normal_matrix.hpp"
@@ -41,16 +41,9 @@ lanczos::Operator operator_of(const Matrix& lower, double error, const Precision
   const Vector factors = copy_precision.is_coarse() ? random_factors(size, 1) : Vector::Ones(size);
   const auto times =
       with_real(copy_precision, [&](auto real) -> std::function<Matrix(const Matrix&)> {
-        using T = decltype(real);
-        const auto packed =
-            std::make_shared<const Packed<T>>(pack_symmetric<T>(lower, factors, team));
-        return [packed, undo = Vector(factors.cwiseInverse()), &team](const Matrix& block) {
-          Matrix result = Matrix::Zero(block.rows(), block.cols());
-          const auto left = Packed<T>::of(block * undo.asDiagonal());
-          run(product(left.at(), packed->at(), block.cols(), result), team);
-          result *= undo.asDiagonal();
-          return result;
-        };
+        const auto product =
+            std::make_shared<const SymmetricProduct<decltype(real)>>(lower, factors, team);
+        return [product](const Matrix& block) { return (*product)(block); };
       });
   return {cost::on_matrix(size, copy_precision, count),
           times,

@@ -13,7 +13,7 @@ namespace eigenpca {
 lanczos::Operator operator_of(const Job& job, const ScaledMatrix& a, const Precision& precision,
                               Index count, Team& team);
 
-// A packed copy of a symmetric matrix that is `error` away from the true one.
+// A copy of a symmetric matrix that is `error` away from the true one.
 lanczos::Operator operator_of(const Matrix& lower, double error, const Precision& copy_precision,
                               Index count, Team& team);
 

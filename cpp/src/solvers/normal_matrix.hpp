@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "passes/rounding_error.hpp"
 #include "solvers/job.hpp"
 #include "solvers/varying_columns.hpp"
 
@@ -13,12 +14,29 @@ struct NormalMatrix {
   static std::optional<NormalMatrix> covariance(const Job& job, const Precision& precision,
                                                 Team& team);
   // AA', for which the moments must be known beforehand.
-  static std::optional<NormalMatrix> gram(const ScaledMatrix& a, const Precision& precision,
-                                          Team& team);
+  static std::optional<NormalMatrix> gram(const Job& job, const ScaledMatrix& a,
+                                          const Precision& precision, Team& team);
 
-  // Whether its rounding leaves no doubt that `count` of these values retain the variance asked
-  // for.
-  bool decides_count(const Request& request, const Vector& values, Index count) const;
+  // How many of these falling values keep the contract despite the norm of its error.
+  Index n_trusted(const Eigen::Ref<const Vector>& values, const Contract& contract) const;
+
+  // What its rounding does to some eigenpairs.
+  struct Harm {
+    double allowances;  // the worst pair's error over what the contract allows
+    double in_sum;      // the error of the values' sum
+  };
+  // From the norm of the error alone.
+  Harm harm_by_norm(const Eigen::Ref<const Vector>& values, const Contract& contract) const;
+  // If it is coarse, from each pair's own error as well. The vectors are at M's full width, and
+  // were found to within `solver_errors`; `next_value` is about the most that any other value can
+  // be.
+  Harm harm_by_pairs(const Eigen::Ref<const Vector>& values, const ConstMatrixRef& vectors,
+                     const Vector& solver_errors, double next_value,
+                     const Contract& contract) const;
+
+  // Whether that leaves no doubt that `count` of these values retain the variance asked for.
+  bool decides_count(const Request& request, const Vector& values, Index count,
+                     const Harm& harm) const;
 
   // Components from its eigenvectors at M's full width, of which the first `n_orthogonal` are
   // accurate.
@@ -32,6 +50,7 @@ struct NormalMatrix {
   ScaledMatrix a;
   bool transposed;
   Precision precision;
+  RoundingError rounding;
   double error;        // an estimate of the norm of its rounding error
   double worst_error;  // a bound on that, or infinity
   VaryingColumns columns;

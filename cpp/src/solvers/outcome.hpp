@@ -27,7 +27,6 @@ struct Failure {
     overflow,      // the products left their type's range
     too_large,     // it does not fit in memory
     too_costly,    // a solver was named for the long side of a large matrix
-    indefinite,    // a given covariance may have a clearly negative value
     failed_check,  // it gave a spectrum, and the check refused that
   };
 
@@ -36,6 +35,7 @@ struct Failure {
   Index n_pairs = 0;    // how many M'M has
   double bytes = 0;     // needed, if too large
   std::string detail{};
+  bool is_of_matrix = false;  // the formed matrix is to blame, and not Lanczos's copy of it
 };
 
 using Outcome = std::variant<Spectrum, Failure>;

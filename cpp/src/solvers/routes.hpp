@@ -11,7 +11,7 @@ namespace eigenpca {
 Outcome lanczos_on_rows(const Job& job, const ScaledMatrix& a, const Precision& precision,
                         double budget, Team& team);
 
-// Lanczos multiplies by a packed copy of the normal matrix, in `copy_precision`.
+// Lanczos multiplies by a copy of the normal matrix, in `copy_precision`.
 Outcome lanczos_on_matrix(const Job& job, const NormalMatrix& normal,
                           const Precision& copy_precision, double budget, Team& team);
 

@@ -8,6 +8,8 @@ namespace {
 
 // For more doubted vectors than this, the general pass is the quicker.
 constexpr Index kMostProbedVectors = 2 * kProbes;
+// Probes in float32 would cast false doubt on values below this fraction of the largest.
+constexpr double kLeastForCoarseProbes = 3e-5;
 
 }  // namespace
 
@@ -18,7 +20,11 @@ Verdict check_against_rows(const Job& job, const Spectrum& spectrum, const Norma
   const Request& request = job.request;
   const bool replaces_rows = normal != nullptr && &normal->a.scaling() == &scaling &&
                              normal->is_surely_within_tolerance(values, request.contract);
+  const bool is_coarse = !replaces_rows && request.allows_float32() &&
+                         values[values.size() - 1] > kLeastForCoarseProbes * values[0] &&
+                         can_probe_coarsely(job.rows, scaling.centring);
   const auto screen = [&](const Matrix& probes) {
+    if (is_coarse) return probe_coarsely(job.rows, scaling.centring, probes, team);
     return replaces_rows ? normal->times(probes)
                          : probe_rows(job.rows, scaling.centring, probes, team);
   };
@@ -31,9 +37,11 @@ Verdict check_against_rows(const Job& job, const Spectrum& spectrum, const Norma
     return scatter_product(job.rows, scaling.centring, vectors, team);
   };
   const bool is_complete = values.size() >= job.greatest_rank();
-  return check(spectrum.pairs, request.contract,
-               {std::cref(screen), std::cref(settle), scaling.trace(), is_complete, scaling.random},
-               team);
+  Evidence evidence{std::cref(screen), std::cref(settle), scaling.trace(), is_complete,
+                    scaling.random};
+  evidence.probes = is_coarse ? kCoarseProbes : kProbes;
+  evidence.admitted_error = spectrum.error_estimate;
+  return check(spectrum.pairs, request.contract, evidence, team);
 }
 
 }  // namespace eigenpca

@@ -5,6 +5,7 @@
 
 #include "platform/memory.hpp"
 #include "solvers/cost_model.hpp"
+#include "solvers/forecast.hpp"
 #include "solvers/routes.hpp"
 #include "solvers/row_check.hpp"
 
@@ -30,48 +31,53 @@ RowLadder::RowLadder(const Job& job, Solver named, Team& team)
     : job_(job),
       named_(named),
       team_(team),
-      direct_fits_(fits_in_memory(cost::direct_bytes(job))),
+      direct_bytes_(cost::direct_bytes(job)),
+      direct_fits_(fits_in_memory(direct_bytes_)),
+      likely_(cost::likely_precision(job, job.is_wide())),
       made_(job, team) {
-  team.leave_free(direct_fits_ ? cost::direct_bytes(job) : cost::lanczos_bytes(job));
+  team.leave_free(direct_fits_ ? direct_bytes_ : cost::lanczos_bytes(job));
 }
 
 Rung RowLadder::first() {
   if (named_ == Solver::svd) return {Route::svd};
-  if (named_ == Solver::covariance || named_ == Solver::gram) {
+  if (names_eigensolver()) {
     const bool transposed = named_ == Solver::gram;
-    return {Route::eigensolver, transposed, cost::first_precision(job_, transposed)};
+    return {Route::eigensolver, transposed, first_precision(transposed)};
   }
-  const Precision precision = cost::first_precision(job_, job_.is_wide());
-  if (named_ == Solver::krylov || !direct_fits_ || cost::prefers_lanczos_on_rows(job_, precision))
+  if (named_ == Solver::krylov || !direct_fits_ || cost::prefers_lanczos_on_rows(job_, likely_))
     return on_rows();
-  return form_and_choose(job_.is_wide(), precision);
+  return form_and_choose(job_.is_wide(), first_precision(job_.is_wide()));
 }
 
-// Lanczos has no integer products.
 Rung RowLadder::on_rows() const {
-  const Precision precision = cost::first_precision(job_, job_.is_wide());
-  return {Route::lanczos_on_rows, job_.is_wide(), precision.is_coarse() ? precision : kFloat64};
+  return {Route::lanczos_on_rows, job_.is_wide(), cost::precision_on_rows(job_)};
 }
 
-Precision RowLadder::forming_precision(const Rung& on_rows) const {
-  return on_rows.precision.is_coarse() ? on_rows.precision
-                                       : cost::finest_precision(job_, on_rows.transposed);
+Precision RowLadder::first_precision(bool transposed) const {
+  const Precision likely =
+      transposed == job_.is_wide() ? likely_ : cost::likely_precision(job_, transposed);
+  return likely == kFloat32 && direct_fits_ ? foreseen_precision(job_, transposed, team_) : likely;
+}
+
+// What was too coarse for Lanczos on the rows is too coarse to form M'M in.
+bool RowLadder::rules_out_coarse(const Rung& on_rows) const {
+  return likely_.is_coarse() && !on_rows.precision.is_coarse();
 }
 
 Rung RowLadder::form_and_choose(bool transposed, const Precision& precision) {
   const Rung by_eigensolver{Route::eigensolver, transposed, precision};
-  if (named_ == Solver::covariance || named_ == Solver::gram) return by_eigensolver;
+  if (names_eigensolver()) return by_eigensolver;
   const NormalMatrix* normal = made_.normal_matrix(transposed, precision);
   if (normal == nullptr || !cost::prefers_lanczos_on_matrix(normal->lower, job_.request))
     return by_eigensolver;
   return {Route::lanczos_on_matrix, transposed, precision,
-          cost::copy_precision(normal->lower, normal->error, job_.request)};
+          cost::copy_precision(normal->lower, job_.request)};
 }
 
 std::optional<Rung> RowLadder::after(const Rung& rung, const Failure& failure) {
   if (is_direct(rung.route) && !direct_fits_) return on_rows();
   if (failure.reason == Reason::too_costly)
-    return form_and_choose(job_.is_wide(), cost::first_precision(job_, job_.is_wide()));
+    return form_and_choose(job_.is_wide(), first_precision(job_.is_wide()));
   switch (rung.route) {
     case Route::lanczos_on_rows:
       return after_lanczos_on_rows(rung, failure);
@@ -96,14 +102,16 @@ std::optional<Rung> RowLadder::after_lanczos_on_rows(const Rung& rung, const Fai
   if (!direct_fits_ || (failure.reason == Reason::too_inexact && cost::prefers_deflation(job_))) {
     return Rung{Route::deflation, rung.transposed};
   }
-  return form_and_choose(rung.transposed, forming_precision(rung));
+  return form_and_choose(rung.transposed,
+                         rules_out_coarse(rung) ? kFloat64 : first_precision(rung.transposed));
 }
 
 Rung RowLadder::after_route_on_normal_matrix(const Rung& rung, const Failure& failure) {
   const bool by_lanczos = rung.route == Route::lanczos_on_matrix;
   const bool too_inexact = failure.reason == Reason::too_inexact;
   // A coarse M'M leaves a count undecided whatever the copy.
-  const bool blames_copy = failure.reason != Reason::undecided || !rung.precision.is_coarse();
+  const bool blames_copy =
+      !failure.is_of_matrix && (failure.reason != Reason::undecided || !rung.precision.is_coarse());
   if (rung.copy_precision.is_coarse() && may_blame_precision(failure) && blames_copy) {
     return {rung.route, rung.transposed, rung.precision, *rung.copy_precision.finer};
   }
@@ -126,9 +134,9 @@ std::optional<Failure> RowLadder::obstacle(const Rung& rung) const {
     const double bytes = cost::lanczos_bytes(job_);
     // That estimate is generous. Where the direct routes fit, the basis is tried before they are.
     if (direct_fits_ || fits_in_memory(bytes)) return std::nullopt;
-    return too_large(std::min(bytes, cost::direct_bytes(job_)));
+    return too_large(std::min(bytes, direct_bytes_));
   }
-  if (!direct_fits_) return too_large(cost::direct_bytes(job_));
+  if (!direct_fits_) return too_large(direct_bytes_);
   const Index side = rung.transposed ? job_.rows.n_rows() : job_.rows.cols();
   if (rung.route == Route::eigensolver && side > job_.short_side() &&
       (side > tuning.longest_named_side || !fits_in_memory(cost::direct_bytes(side)))) {
@@ -139,7 +147,8 @@ std::optional<Failure> RowLadder::obstacle(const Rung& rung) const {
 
 double RowLadder::budget_on_rows(const Rung& rung) const {
   if (!direct_fits_) return HUGE_VAL;
-  const double direct = cost::forming_and_decomposing(job_, forming_precision(rung));
+  const double direct =
+      cost::forming_and_decomposing(job_, rules_out_coarse(rung) ? kFloat64 : likely_);
   return named_ == Solver::krylov ? std::max(kNamedPatience * direct, kNamedLeastBudget) : direct;
 }
 

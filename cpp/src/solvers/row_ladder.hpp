@@ -48,13 +48,17 @@ class RowLadder : public Ladder {
   Rung after_route_on_normal_matrix(const Rung& rung, const Failure& failure);
   // Why a rung cannot even start, if it cannot.
   std::optional<Failure> obstacle(const Rung& rung) const;
-  Precision forming_precision(const Rung& on_rows) const;
+  bool names_eigensolver() const { return named_ == Solver::covariance || named_ == Solver::gram; }
+  Precision first_precision(bool transposed) const;
+  bool rules_out_coarse(const Rung& on_rows) const;
   double budget_on_rows(const Rung& rung) const;
 
   const Job& job_;
   const Solver named_;
   Team& team_;
+  const double direct_bytes_;
   const bool direct_fits_;
+  const Precision likely_;  // to form the smaller M'M in
   Intermediates made_;
 };
 

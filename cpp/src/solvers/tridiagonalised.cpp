@@ -9,13 +9,10 @@ namespace eigenpca {
 
 Tridiagonalised::Tridiagonalised(const Job& job, NormalMatrix given, Team& team)
     : normal(std::move(given)) {
-  Matrix lower = std::isfinite(normal.worst_error) ? normal.lower : std::exchange(normal.lower, {});
-  eigen = std::make_unique<const SymmetricEigen>(std::move(lower), team.size());
+  eigen = std::make_unique<const SymmetricEigen>(normal.lower, team);
+  if (!std::isfinite(normal.worst_error)) normal.lower = {};
   values = padded(job, eigen->values(), normal.columns.width());
-  while (n_trusted < size() && values[n_trusted] > 0 &&
-         normal.error <= job.request.contract.tolerance(values[n_trusted], values[0])) {
-    ++n_trusted;
-  }
+  n_trusted = normal.n_trusted(values.head(size()), job.request.contract);
 }
 
 }  // namespace eigenpca

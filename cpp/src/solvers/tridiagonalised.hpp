@@ -13,8 +13,7 @@ struct Tridiagonalised {
 
   Index size() const { return eigen->values().size(); }
 
-  // LAPACK works in place. So this has lost its triangle, unless the check may want it for the
-  // rows.
+  // Without its triangle, unless the check may want that in place of the rows.
   NormalMatrix normal;
   std::unique_ptr<const SymmetricEigen> eigen;
   Vector values;        // one for each column of M; 0 past A's greatest rank

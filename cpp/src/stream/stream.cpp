@@ -10,6 +10,7 @@
 #include "input/reader.hpp"
 #include "passes/sweep.hpp"
 #include "passes/triangular_factor.hpp"
+#include "passes/whole_numbers.hpp"
 #include "platform/memory.hpp"
 #include "solvers/cost_model.hpp"
 #include "stream/batch_check.hpp"
@@ -116,9 +117,8 @@ void append_rows(const Oriented& matrix, std::vector<double>& waiting, Team& tea
   const Index cols = matrix.width();
   const Index block_rows = cached_rows<double>(cols, 8);
   Reader<double> reader(matrix, block_rows, cols);
-  Matrix cells;
   Sweep::dense(matrix, block_rows, 1).run(team, [&](const Block& block) {
-    unpack(reader.read(block.rows, {0, cols}), resized(cells, block.rows.count, cols));
+    const auto cells = reader.read_plain(block.rows, {0, cols});
     for (const auto& row : cells.rowwise()) {
       const double peak = row.cwiseAbs().maxCoeff<Eigen::PropagateNaN>();
       if (!std::isfinite(peak)) refuse_range();
@@ -234,7 +234,7 @@ bool Stream::try_scatter(const Rows& rows, bool center, const StreamSummary& nex
       return false;
     return complete(*addend, moments) && sum.try_add(std::move(*addend), next.accuracy(), team);
   };
-  if (has_integer_products(rows)) return attempt(kInteger);
+  if (has_integer_products(rows, center)) return attempt(kInteger);
   if (next.counted >= try_float_from_ && cost::repays_float32(rows, rows.cols())) {
     if (attempt(kFloat32)) return true;
     const bool added = attempt(kFloat64);

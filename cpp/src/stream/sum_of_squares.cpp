@@ -41,9 +41,9 @@ Vector allowed_for_components(const Matrix& scatter, const Accuracy& accuracy, T
   const Index last = std::clamp<Index>(varying.count(), 1, accuracy.max_components.value()) - 1;
   Correlation correlation(scatter);
   correlation.lower.diagonal() = varying.cast<double>();
-  const double scaled = SymmetricEigen(std::move(correlation.lower), team.size()).values()[last];
+  const double scaled = SymmetricEigen(correlation.lower, team).values()[last];
   const double unit = std::max(scatter.diagonal().maxCoeff(), kLeastSquare);
-  const double plain = unit * SymmetricEigen(scatter / unit, team.size()).values()[last];
+  const double plain = unit * SymmetricEigen(scatter / unit, team).values()[last];
   return accuracy.rtol / 2 * (scaled * scatter.diagonal()).cwiseMin(plain);
 }
 
@@ -72,12 +72,14 @@ double one_rounding(Index size) { return kRoundoff<double> * std::sqrt(1.0 * siz
 }  // namespace
 
 std::optional<Addend> Addend::of(Scatter scatter) {
-  const auto squares = scatter.squares().array();
+  const auto squares = scatter.error.squares().array();
   if (!scatter.is_finite() || (scatter.factors.array() != 1).any() ||
       !(squares == 0 || (squares > kLeastSquare && squares < kGreatestSquare)).all()) {
     return std::nullopt;
   }
-  const ErrorNorm relative = scatter.error((squares > 0).select(squares.rsqrt(), 0));
+  RoundingError unit_error = scatter.error;
+  unit_error.rescale((squares > 0).select(squares.rsqrt(), 0));
+  const ErrorNorm relative = unit_error.norm();
   return Addend{std::move(scatter.lower),
                 {relative.random * squares, relative.systematic * squares}};
 }
@@ -175,7 +177,7 @@ Matrix SumOfSquares::root(Team& team) const {
     const Matrix upper = correlation.lower.transpose().triangularView<Eigen::Upper>();
     return upper * correlation.norms.asDiagonal();
   }
-  const SymmetricEigen eigen(Correlation(lower).lower, team.size());
+  const SymmetricEigen eigen(Correlation(lower).lower, team);
   return eigen.values().cwiseMax(0).cwiseSqrt().asDiagonal() * eigen.vectors(lower.rows()) *
          correlation.norms.asDiagonal();
 }

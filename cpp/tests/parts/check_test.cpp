@@ -124,27 +124,29 @@ TEST(a_small_value_that_is_ten_allowances_off_is_caught) {
   }
 }
 
-// Chance decides whether two probes show an error, so this counts how often they do not.
+// Chance decides whether the probes show an error, so this counts how often they do not.
 TEST(the_probes_rarely_miss_ten_allowances_and_never_fail_a_right_answer) {
   const Table A = planted(100, 40, falling(8, 0.1));
   const Matrix S = A.transpose() * A;
-  const SymmetricEigen eigen(S, 1);
+  Team team(1);
+  const SymmetricEigen eigen(S, team);
   const Pairs right{eigen.values().head(4), eigen.vectors(4)};
   const Contract contract{1e-9};
   Pairs turned = right, raised = right;
   turn_one_vector(turned, contract);
   raise_last_value(raised, contract);
   const auto times = [&](const Matrix& vectors) -> Matrix { return vectors * S; };
-  Team team(1);
   int missed = 0;
-  for (int seed = 0; seed < 10000; ++seed) {
-    const Evidence evidence{times, times, S.trace(), false, RandomStream(seed)};
+  for (int seed = 0; seed < 20000; ++seed) {
+    Evidence evidence{times, times, S.trace(), false, RandomStream(seed)};
+    evidence.probes = seed % 2 == 0 ? kProbes : kCoarseProbes;
+    evidence.admitted_error = 1;
     CHECK(eigenpca::check(right, contract, evidence, team).breach.empty());
     for (const Pairs* wrong : {&turned, &raised}) {
       missed += eigenpca::check(*wrong, contract, evidence, team).breach.empty() ? 1 : 0;
     }
   }
-  CHECK_NEAR(missed, 8, 8);
+  CHECK_NEAR(missed, 16, 12);
 }
 
 // A solver whose sums give one column too much finds the exact answer for other rows.

@@ -3,75 +3,45 @@
 // Buffers have just the space that kernels.hpp promises, and padding holds NaN.
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <limits>
-#include <string>
+#include <numeric>
+#include <type_traits>
 #include <vector>
 
 #include "harness.hpp"
-#include "kernels/kernels.hpp"
+#include "kernel_sets.hpp"
 #include "random.hpp"
 
 namespace eigenpca::kernels {
 namespace {
 
 using test::Case;
-using test::Random;
-
-KernelSet forced_set() {
-  const char* forced = std::getenv("EIGENPCA_KERNELS");
-  const std::string name = forced != nullptr ? forced : "";
-  if (name == "avx2") return avx2_kernels();
-  if (name == "avx512") return avx512_kernels();
-  test::skip("EIGENPCA_KERNELS names no vector set");
-}
-
-template <class T>
-std::vector<T> whole_numbers(Index count, Random& random) {
-  std::vector<T> values(count);
-  for (T& value : values) value = static_cast<T>(random.below(15) - 7);
-  return values;
-}
-
-template <class T>
-class Block {
- public:
-  Block(Index panel_width, Index rows, Index cols)
-      : width_(panel_width),
-        stride_((rows + kRowMultiple - 1) / kRowMultiple * kRowMultiple * width_),
-        cells_((cols + width_ - 1) / width_ * stride_, std::numeric_limits<T>::quiet_NaN()) {}
-
-  Block(Index panel_width, Index rows, Index cols, Random& random)
-      : Block(panel_width, rows, cols) {
-    const std::vector<T> values = whole_numbers<T>(rows * cols, random);
-    for (Index i = 0; i < rows * cols; ++i) at(i / cols, i % cols) = values[i];
-  }
-
-  T& at(Index row, Index col) {
-    return cells_[col / width_ * stride_ + row * width_ + col % width_];
-  }
-  Panels<T> panels() { return {cells_.data(), stride_}; }
-
- private:
-  Index width_, stride_;
-  std::vector<T> cells_;
-};
 
 // A trial draws its arguments from `random`, runs one kernel, and returns all that it may change.
 using Results = std::vector<double>;
 template <class T>
 using Trial = Results (*)(const RealKernels<T>& kernels, Random& random);
 
+// Calls check(set, seed) for every vector set.
+template <class Check>
+void for_each_trial(int trials, const Check& check) {
+  for (const auto& [name, set] : vector_sets()) {
+    // VNNI changes only the integer kernels.
+    for (int seed = 0; seed < trials && name.find("VNNI") == std::string::npos; ++seed) {
+      const Case of(name, "seed", seed);
+      check(set, seed);
+    }
+  }
+}
+
 void compare(Trial<float> in_float, Trial<double> in_double, int trials) {
-  const KernelSet tuned = forced_set();
-  const KernelSet portable = portable_kernels();
-  for (int seed = 0; seed < trials; ++seed) {
-    const Case of("seed", seed);
+  for_each_trial(trials, [&](const KernelSet& tuned, int seed) {
+    const KernelSet portable = portable_kernels();
     Random one(seed);
     Random other(seed);
     CHECK(in_float(tuned.floats, one) == in_float(portable.floats, other));
     CHECK(in_double(tuned.doubles, one) == in_double(portable.doubles, other));
-  }
+  });
 }
 
 template <class T>
@@ -100,10 +70,16 @@ Results pack_trial(const RealKernels<T>& kernels, Random& random) {
     if (random.below(2) == 0) job.weight = weight.data();
   }
   Block<T> block(kernels.panel_width, job.rows, job.cols);
-  job.out = block.panels();
+  const bool is_plain = random.below(2) == 0;
+  job.out_stride = is_plain ? (job.cols + 15) / 16 * 16 : kernels.panel_width;
+  std::vector<T> plain(job.rows * job.out_stride);
+  job.out = is_plain ? Panels<T>{plain.data(), kernels.panel_width} : block.panels();
   kernels.pack(job);
-  Results results(job.rows * job.cols);
-  for (Index i = 0; i < job.rows * job.cols; ++i) results[i] = block.at(i / job.cols, i % job.cols);
+  Results results;
+  for (Index row = 0; row < job.rows; ++row) {
+    for (Index col = 0; col < job.cols; ++col)
+      results.push_back(is_plain ? plain[row * job.out_stride + col] : block.at(row, col));
+  }
   return results;
 }
 
@@ -115,7 +91,7 @@ Results tally_trial(const RealKernels<T>& kernels, Random& random) {
   const Results weight = whole_numbers<double>(rows, random);
   Results results = whole_numbers<double>(3 * cols, random);
   kernels.tally({block.panels(), rows, cols, random.below(2) == 0 ? weight.data() : nullptr,
-                 &results[2 * cols], &results[cols], results.data()});
+                 &results[2 * cols], &results[cols], results.data(), random.below(2) == 0});
   return results;
 }
 
@@ -191,7 +167,9 @@ Results sparse_trial(const RealKernels<T>& kernels, Random& random) {
   Results results = whole_numbers<double>(cols * kSparseWidthMultiple, random);
   std::vector<std::uint8_t> terms(cols);
   for (std::uint8_t& count : terms) count = kSparseTerms - 1 - random.below(8);
-  kernels.sparse_transposed_times(block, out.data(), {recent.data(), terms.data(), results.data()});
+  kernels.sparse_transposed_times(
+      block, out.data(),
+      {recent.data(), terms.data(), results.data(), random.below(2) == 0 ? cols : 1 << 20});
   results.insert(results.end(), recent.begin(), recent.end());
   results.insert(results.end(), terms.begin(), terms.end());
   results.insert(results.end(), out.begin(), out.end());
@@ -204,71 +182,141 @@ TEST(kernels_multiply_blocks_alike) { compare(product_trial, product_trial, 100)
 TEST(kernels_multiply_vectors_alike) { compare(vector_trial, vector_trial, 200); }
 TEST(kernels_multiply_sparse_rows_alike) { compare(sparse_trial, sparse_trial, 100); }
 
-template <class Source>
-Results probe_trial(const KernelSet& set, Random random) {
-  const Index rows = 1 + random.below(11);
+// Lines of floats or doubles, in a buffer that ends with their last cell.
+template <class T>
+struct TrialLines {
+  TrialLines(Index count, Index length, bool is_shifted, Random& random)
+      : lines{nullptr,
+              std::is_same_v<T, float> || random.below(2) == 0,
+              count,
+              length,
+              length + random.below(3),
+              nullptr},
+        floats(whole_numbers<float>((count - 1) * lines.stride + length, random)),
+        doubles(floats.begin(), floats.end()),
+        shift(whole_numbers<T>(length, random)) {
+    lines.first = lines.is_float ? static_cast<const void*>(floats.data()) : doubles.data();
+    if (is_shifted) lines.shift = shift.data();
+  }
+
+  Lines<T> lines;
+  std::vector<float> floats;
+  std::vector<double> doubles;
+  std::vector<T> shift;
+};
+
+template <class T>
+Results thin_trial(const RealKernels<T>& kernels, Random& random) {
+  const int long_side = random.below(12);
+  const Index count = 1 + random.below(long_side == 0 ? 210 : 14);
+  const Index length = 1 + random.below(long_side == 1 ? 1700 : 110);
+  const Index vectors = 1 + random.below(long_side == 2 ? 140 : 18);
+  const TrialLines<T> given(count, length, random.below(2) == 0, random);
+  const Index gap = random.below(3);
+  const auto across = whole_numbers<T>((vectors - 1) * (length + gap) + length, random);
+  Results dots = whole_numbers<double>((count - 1) * (vectors + gap) + vectors, random);
+  kernels.dots({given.lines, across.data(), vectors, length + gap, dots.data(), vectors + gap, {}});
+  const Index padded = (vectors + kRowMultiple - 1) / kRowMultiple * kRowMultiple;
+  const auto down = whole_numbers<T>(count * padded, random);
+  Results results = whole_numbers<double>((vectors - 1) * (length + gap) + length, random);
+  kernels.combinations(
+      {given.lines, down.data(), vectors, padded, results.data(), length + gap, {}});
+  results.insert(results.end(), dots.begin(), dots.end());
+  return results;
+}
+
+template <class T>
+Results probe_trial(const RealKernels<T>& kernels, Random& random) {
+  constexpr Index probes = kProbesIn<T>;
+  const Index rows = 1 + random.below(19);
   const Index cols = 1 + random.below(40);
-  const Index stride = cols + random.below(3);
-  const auto source = whole_numbers<Source>((rows - 1) * stride + cols, random);
+  const TrialLines<T> given(rows, cols, true, random);
+  const auto vectors = whole_numbers<T>(probes * cols, random);
+  const Results offset = whole_numbers<double>(probes, random);
+  const Results weight = whole_numbers<double>(rows, random);
+  auto totals = whole_numbers<T>(probes * cols, random);
+  Results results = whole_numbers<double>(probes, random);
+  kernels.probe({given.lines, vectors.data(), offset.data(),
+                 random.below(2) == 0 ? weight.data() : nullptr, totals.data(), results.data()});
+  results.insert(results.end(), totals.begin(), totals.end());
+  return results;
+}
+
+TEST(kernels_multiply_lines_alike) { compare(thin_trial, thin_trial, 150); }
+TEST(kernels_probe_alike) { compare(probe_trial, probe_trial, 200); }
+
+Results reflection_trial(const KernelSet& set, Random random) {
+  const Index size = 1 + random.below(45);
+  const Index first = random.below(static_cast<int>(size));
   const auto numbers = [&](Index count) { return whole_numbers<double>(count, random); };
-  const Results shift = numbers(cols), vectors = numbers(2 * cols), offset = numbers(2),
-                weight = numbers(rows);
-  Results totals = numbers(2 * cols), sums = numbers(2);
-  set.probe({source.data(), std::is_same_v<Source, float>, rows, cols, stride, shift.data(),
-             vectors.data(), offset.data(), random.below(2) == 0 ? weight.data() : nullptr,
-             totals.data(), sums.data()});
-  totals.insert(totals.end(), sums.begin(), sums.end());
-  return totals;
+  const Results u = numbers(size), w = numbers(size), v = numbers(size);
+  Results lower = numbers(size * size), y = numbers(size);
+  set.reflect({lower.data(), size, first, size, u.data(), w.data(), v.data(), y.data()});
+  lower.insert(lower.end(), y.begin(), y.end());
+  return lower;
 }
 
-TEST(kernels_probe_alike) {
-  for (int seed = 0; seed < 200; ++seed) {
-    const Case of("seed", seed);
-    CHECK(probe_trial<float>(forced_set(), Random(seed)) ==
-          probe_trial<float>(portable_kernels(), Random(seed)));
-    CHECK(probe_trial<double>(forced_set(), Random(seed)) ==
-          probe_trial<double>(portable_kernels(), Random(seed)));
-  }
+TEST(kernels_reflect_alike) {
+  for_each_trial(200, [](const KernelSet& set, int seed) {
+    CHECK(reflection_trial(set, Random(seed)) ==
+          reflection_trial(portable_kernels(), Random(seed)));
+  });
 }
 
-// The portable set has no byte kernels, so these meet their definition in plain loops.
-TEST(kernels_multiply_bytes_exactly) {
-  const ByteKernels kernels = forced_set().bytes;
-  if (kernels.pack == nullptr || !__builtin_cpu_supports("avx512vnni")) {
-    test::skip("this set has no byte products here");
-  }
-  for (int seed = 0; seed < 60; ++seed) {
-    const Case of("seed", seed);
-    Random random(seed);
-    const Index rows = 1 + random.below(seed % 10 == 0 ? 1300 : 80);
-    const Index cols = 1 + random.below(seed % 10 == 0 ? 20 : 110);
-    const bool is_signed = random.below(2) == 0;
-    const bool by_rows = random.below(2) == 0;
-    const Index down = by_rows ? cols : 1;
-    const Index across = by_rows ? 1 : rows;
-    std::vector<std::uint8_t> source(rows * cols);
-    for (std::uint8_t& byte : source) byte = random.below(256);
-    const auto y = [&](Index row, Index col) {
-      return (source[row * down + col * across] ^ (is_signed ? 128 : 0)) - 128;
-    };
-    const Index depth = (rows + 3) / 4;
-    Block<Quad> block(kernels.panel_width, depth, cols);
-    Results sums(cols, 1);
-    Results totals(cols * cols, 1);
-    const Panels<Quad> panels = block.panels();
-    kernels.pack({source.data(), is_signed, rows, cols, down, across, panels, sums.data()});
-    kernels.product(
-        {panels, panels, cols, cols, depth, true, true, totals.data(), nullptr, nullptr, cols, {}});
-    for (Index i = 0; i < cols; ++i) {
-      for (Index row = 0; row < rows; ++row) sums[i] -= y(row, i);
-      CHECK_NEAR(sums[i], 1, 0);
-      for (Index j = 0; j <= i; ++j) {
-        int sum = 1;
-        for (Index row = 0; row < rows; ++row) sum += y(row, i) * (y(row, j) + 128);
-        CHECK_NEAR(totals[i * cols + j], sum, 0);
-      }
+// The odd cell stands among whole ones, in the vectors' part of the line and in its tail.
+template <class Stored>
+void check_conversion(const KernelSet& set, Cell type, Stored odd, bool fits_float,
+                      bool fits_double) {
+  for (const Index place : {3, 68}) {
+    const Case of("type", static_cast<int>(type), "cell", static_cast<double>(odd), "at", place);
+    std::vector<Stored> cells(70, 5);
+    cells[place] = odd;
+    std::vector<float> floats(70);
+    std::vector<double> doubles(70);
+    CHECK(set.floats.convert(cells.data(), type, 70, floats.data()) == fits_float);
+    CHECK(set.doubles.convert(cells.data(), type, 70, doubles.data()) == fits_double);
+    for (Index i = 0; i < 70 && !std::isnan(static_cast<double>(odd)); ++i) {
+      CHECK(floats[i] == static_cast<float>(cells[i]) &&
+            doubles[i] == static_cast<double>(cells[i]));
     }
   }
+}
+
+TEST(kernels_convert_cells_and_tell_whether_they_are_whole) {
+  const auto check = [](const KernelSet& set, int /*seed*/) {
+    check_conversion<std::int8_t>(set, Cell::int8, -128, true, true);
+    check_conversion<std::uint16_t>(set, Cell::uint16, 65535, true, true);
+    check_conversion<std::int32_t>(set, Cell::int32, -4000000, true, true);
+    check_conversion<std::int32_t>(set, Cell::int32, -16777217, false, true);
+    check_conversion<std::uint32_t>(set, Cell::uint32, 4294967295, false, true);
+    check_conversion<std::int64_t>(set, Cell::int64, -7, true, true);
+    check_conversion<std::int64_t>(set, Cell::int64, -(std::int64_t{1} << 50) - 1, false, true);
+    check_conversion<std::int64_t>(set, Cell::int64, std::numeric_limits<std::int64_t>::max(),
+                                   false, false);
+    check_conversion<std::uint64_t>(set, Cell::uint64, ~std::uint64_t{0}, false, false);
+    check_conversion<float>(set, Cell::float32, -0.0F, true, true);
+    for (const double odd : {0.5, 1e-30, -1e30, HUGE_VAL, std::nan("")}) {
+      check_conversion(set, Cell::float32, static_cast<float>(odd), false, false);
+      check_conversion(set, Cell::float64, odd, false, false);
+    }
+    check_conversion(set, Cell::float64, 3 + 1e-12, false, false);
+    check_conversion(set, Cell::float64, 16777217.0, false, true);
+
+    std::vector<std::uint16_t> halves(1 << 16);
+    std::iota(halves.begin(), halves.end(), 0);
+    std::vector<float> floats(halves.size());
+    set.floats.convert(halves.data(), Cell::float16, 1 << 16, floats.data());
+    for (const std::uint16_t half : halves) {
+      const int exponent = half >> 10 & 31, fraction = half & 1023;
+      const double size = exponent == 31 ? HUGE_VAL
+                                         : std::ldexp(fraction + (exponent > 0 ? 1024 : 0),
+                                                      std::max(exponent, 1) - 25);
+      CHECK(exponent == 31 && fraction > 0 ? std::isnan(floats[half])
+                                           : floats[half] == (half >> 15 != 0 ? -size : size));
+    }
+  };
+  check(portable_kernels(), 0);
+  for_each_trial(1, check);
 }
 
 }  // namespace

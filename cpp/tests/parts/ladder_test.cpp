@@ -88,7 +88,7 @@ TEST(lanczos_on_the_rows_hands_small_values_to_the_dense_routes) {
 
 TEST(lanczos_on_the_matrix_multiplies_by_a_copy_in_either_precision) {
   const LowThresholds low;
-  tuning.lanczos_fraction = 3;
+  tuning.lanczos_fraction = 6;
   tuning.cached_bytes = 0;
   const Table cells = planted(6000, 64, falling(3, 0.8));
   const auto path = [&](Type type, Index count) {
@@ -120,7 +120,7 @@ TEST(short_of_memory_a_fit_keeps_to_the_rows_or_names_the_bytes) {
   }
 }
 
-TEST(a_covariance_goes_to_lanczos_and_is_still_refused_if_indefinite) {
+TEST(a_covariance_goes_to_lanczos_and_is_refused_only_for_a_negative_value_that_it_would_keep) {
   const LowThresholds low;
   tuning.lanczos_fraction = HUGE_VAL;
   const Values spectrum = falling(8, 0.1);
@@ -133,7 +133,11 @@ TEST(a_covariance_goes_to_lanczos_and_is_still_refused_if_indefinite) {
   for (Index i = 0; i < 3; ++i)
     CHECK_NEAR(model.singular_values()[i], spectrum[i], 1e-9 * spectrum[i]);
   C.diagonal().array() -= 1e-3;
+  CHECK_NEAR(fit_covariance(C, options).explained_variance()[2], spectrum[2] * spectrum[2] - 1e-3,
+             1e-9);
+  options.n_components = 9;
   CHECK_THROWS(std::invalid_argument, "the eigenvalue -0.001", fit_covariance(C, options));
+  CHECK_THROWS(std::invalid_argument, "at most n_components=8", fit_covariance(C, options));
 }
 
 // Unit columns have lengths on either side of 1, a power of two, so two passes can disagree on it.

@@ -45,7 +45,7 @@ TEST(the_recurrence_knows_its_residuals_before_and_after_a_restart) {
   for (int step = 1; step <= 9; ++step) {
     const Case of("step", step);
     CHECK(recurrence.step(diagonal(values).times));
-    const SymmetricEigen projected(recurrence.projected(), 1);
+    const SymmetricEigen projected(recurrence.projected(), team);
     const Pairs pairs{projected.values().head(6), projected.vectors(6)};
     const Matrix vectors = recurrence.ritz_vectors(pairs.vectors);
     const Matrix residuals = vectors * values.asDiagonal() - pairs.values.asDiagonal() * vectors;

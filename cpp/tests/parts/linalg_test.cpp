@@ -1,7 +1,10 @@
 // The decompositions that are more than one call into a library.
 #include <Eigen/Cholesky>
 
+#include "linalg/basis.hpp"
+#include "linalg/symmetric_product.hpp"
 #include "linalg/triangle_sum.hpp"
+#include "linalg/tridiagonal.hpp"
 #include "parts.hpp"
 
 namespace eigenpca::test {
@@ -24,15 +27,104 @@ TEST(cholesky_tile_by_tile_is_the_whole_factor) {
   }
 }
 
-// Few distinct rows leave a large cluster of values at 0, where inverse iteration repeats itself.
+// Few distinct rows leave a large cluster of values at 0, where vectors found one by one repeat.
 TEST(a_few_eigenvectors_in_a_cluster_are_orthonormal) {
+  Team team(1);
   for (int seed = 0; seed < 3000; ++seed) {
     const Case of("seed", seed);
     const Index size = 13 + seed % 35;
     const Table patterns = (noise(2 + seed % 3, size, seed).array() > 0).cast<double>();
     const Table A = patterns.rowwise() - patterns.colwise().mean();
-    const Matrix vectors = SymmetricEigen(A.transpose() * A, 1).vectors(size / 4);
+    const Matrix vectors = SymmetricEigen(Matrix(A.transpose() * A), team).vectors(size / 4);
     CHECK((vectors * vectors.transpose()).isIdentity(1e-10));
+  }
+}
+
+// Wilkinson's matrix has pairs of values that agree to 14 digits, and the others have zero pivots.
+std::vector<std::pair<const char*, Matrix>> awkward_matrices(Index size) {
+  const Table A = noise(size + 9, size);
+  const Matrix dense = A.transpose() * A;
+  const Vector grades = Vector::LinSpaced(size, 0, -18).array().exp();
+  const auto banded = [&](const std::function<double(Index)>& diagonal) {
+    return table(size, size, [&](Index i, Index j) {
+      return i == j ? diagonal(i) : std::abs(i - j) == 1 ? 1 : 0;
+    });
+  };
+  return {{"dense", dense},
+          {"huge", 1e290 * dense},
+          {"tiny", 1e-290 * dense},
+          {"graded", grades.asDiagonal() * dense * grades.asDiagonal()},
+          {"graded upwards", grades.reverse().asDiagonal() * dense * grades.reverse().asDiagonal()},
+          {"diagonal", Matrix(dense.diagonal().asDiagonal())},
+          {"zero", Matrix::Zero(size, size)},
+          {"ones", Matrix::Ones(size, size)},
+          {"second difference", banded([](Index) { return 2.0; })},
+          {"indefinite", banded([](Index) { return 0.0; })},
+          {"Wilkinson", banded([&](Index i) { return std::abs(i - (size - 1) / 2.0); })}};
+}
+
+TEST(eigenpairs_have_small_residuals_by_either_reduction) {
+  const LowThresholds low;
+  Team team(3);
+  for (const Index size : {13, 21, 50, 101, 150}) {
+    for (const auto& [name, S] : awkward_matrices(size)) {
+      for (const Index largest_fused : {0, 1000}) {
+        const Case of(name, size, largest_fused);
+        tuning.largest_fused_reduction = largest_fused;
+        Matrix lower = S;
+        lower.triangularView<Eigen::StrictlyUpper>().setConstant(std::nan(""));
+        const SymmetricEigen eigen(lower, team);
+        const double norm = std::max(eigen.values().cwiseAbs().maxCoeff(), 1e-300);
+        for (const Matrix& V : {eigen.vectors(3), eigen.vectors(size), eigen.by_sure_way(size)}) {
+          const Matrix residuals =
+              V * (S / norm) - (eigen.values().head(V.rows()) / norm).asDiagonal() * V;
+          CHECK_NEAR(residuals.rowwise().norm().maxCoeff<Eigen::PropagateNaN>(), 0,
+                     16 * SymmetricEigen::roundoffs(size) * kRoundoff<double>);
+          CHECK((V * V.transpose()).isIdentity(1e-10));
+        }
+      }
+    }
+  }
+}
+
+TEST(vectors_of_distinct_values_are_found_one_by_one) {
+  Team team(1);
+  Tridiagonal t{noise(300, 1), noise(300, 1, 2)};
+  t.beside[299] = 0;
+  CHECK(twisted_vectors(t, all_values(t), team).has_value());
+  t = {Vector::Ones(300), Vector::Zero(300)};
+  CHECK(!twisted_vectors(t, all_values(t), team).has_value());
+}
+
+TEST(a_symmetric_product_reads_the_lower_triangle_alone) {
+  const LowThresholds low;
+  Team team(3);
+  for (const Index size : {1, 47, 49, 200, 1601}) {
+    const Case of(size);
+    Matrix lower = noise(size, size);
+    const Matrix vectors = noise(5, size, 2);
+    const Matrix expected = times_symmetric(vectors, lower);
+    lower.triangularView<Eigen::StrictlyUpper>().setConstant(std::nan(""));
+    const Vector factors = random_factors(size, 1);
+    CHECK(SymmetricProduct<double>(lower, factors, team)(vectors).isApprox(expected, 1e-14));
+    CHECK(SymmetricProduct<float>(lower, factors, team)(vectors).isApprox(expected, 1e-6));
+  }
+}
+
+TEST(a_basis_stays_orthonormal_however_dependent_the_rows_are) {
+  Team team(1);
+  for (const Precision* precision : {&kFloat64, &kFloat32}) {
+    for (const double apart : {1.0, 0.2, 0.05, 1e-3, 1e-12, 0.0}) {
+      const Case of(precision->name, apart);
+      Basis basis(90, team, RandomStream(), *precision);
+      for (int step = 0; step < 8; ++step) {
+        Matrix block = noise(1, 90).replicate(8, 1) + apart * noise(8, 90, step + 2);
+        basis.orthonormalise(block);
+        basis.append(block);
+      }
+      const Matrix Q = basis.combine(Matrix::Identity(64, 64));
+      CHECK((Q * Q.transpose()).isIdentity(100 * precision->roundoff));
+    }
   }
 }
 

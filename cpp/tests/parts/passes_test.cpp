@@ -113,9 +113,35 @@ TEST(the_probe_pass_is_the_product_with_the_scatter) {
         const double squared_unit = std::pow(A.scaling().unit, 2);
         CHECK((squared_unit * probe_rows(rows, A.scaling().centring, probes, team))
                   .isApprox(expected, 1e-12));
+        if (can_probe_coarsely(rows, A.scaling().centring)) {
+          const Matrix twice = probes.replicate(2, 1);
+          CHECK((squared_unit * probe_coarsely(rows, A.scaling().centring, twice, team))
+                    .isApprox(expected.replicate(2, 1), 1e-6));
+        }
         CHECK((squared_unit * scatter_product(rows, A.scaling().centring, probes, team))
                   .isApprox(expected, 1e-12));
       }
+    }
+  }
+}
+
+TEST(rows_are_projected_alike_whether_or_not_they_are_packed) {
+  const LowThresholds low;
+  for (const bool scale : {false, true}) {
+    for (const Index n : {2, 7, 500}) {
+      const Case of("scale", scale, "rows", n);
+      Options options = keeping(21);
+      options.scale = options.whiten = scale;
+      const Table X = 1e4 + measurements(500, 130).array();
+      const Model model = fit(X, options);
+      const RowMatrix<float> floats = X.topRows(n).cast<float>();
+      const Table doubles = floats.cast<double>();
+      tuning.most_thin_components = tuning.most_thin_rows = 0;
+      const Table expected = model.project(doubles);
+      CHECK(model.project(floats).cast<double>().isApprox(expected, 1e-6));
+      tuning.most_thin_rows = n;
+      CHECK(model.project(doubles).isApprox(expected, 1e-14));
+      CHECK(model.project(floats).cast<double>().isApprox(expected, 1e-6));
     }
   }
 }

@@ -1,16 +1,44 @@
-// A container's limits, read from a folder that stands in for the root of the file system.
+// Workers that pass from call to call; and a container's limits, read from a folder that stands in
+// for the root of the file system.
+#include <algorithm>
 #include <cmath>
 #include <fstream>
 #include <map>
 #include <random>
+#include <thread>
+#include <vector>
 
 #include "harness.hpp"
 #include "platform/cgroup.hpp"
+#include "platform/team.hpp"
 
 namespace eigenpca::test {
 namespace {
 
 namespace fs = std::filesystem;
+
+// The pauses fall on both sides of the time for which workers wait.
+TEST(shared_workers_run_every_task_once_whoever_calls_and_whenever) {
+  std::atomic<int> faults = 0;
+  const auto call_often = [&](int size) {
+    for (int call = 0; call < 300; ++call) {
+      std::vector<int> runs(7);
+      Team team(size);
+      team.share_workers();
+      for (int loop = 0; loop < 2; ++loop) {
+        team.for_each(7, team.parts(1e9),
+                      [&](Index task, int worker) { runs[task] += worker < size ? 1 : 9; });
+      }
+      faults += std::count(runs.begin(), runs.end(), 2) == 7 ? 0 : 1;
+      if (call % 3 == 0) std::this_thread::sleep_for(std::chrono::microseconds(4 * call));
+    }
+  };
+  call_often(3);
+  std::thread other(call_often, 2);
+  call_often(4);
+  other.join();
+  CHECK(faults == 0);
+}
 
 // The files are named from the top of the cgroup trees.
 CgroupLimits limits_with(const std::string& groups,

@@ -1,7 +1,7 @@
 // Products that work a line at a time, on operands that are not packed: one vector, or sparse rows.
 #pragma once
 
-#include "kernels/vector/simd.hpp"
+#include "kernels/vector/tiles.hpp"
 
 namespace eigenpca::kernels {
 namespace {
@@ -110,9 +110,8 @@ void sparse_times(const SparseBlock<T>& block, const T* dense, Index width, T* o
   }
 }
 
-template <class T>
-void sparse_transposed_times(const SparseBlock<T>& block, const T* dense,
-                             const ColumnSums<T>& sums) {
+template <class T, bool fetches>
+void add_to_columns(const SparseBlock<T>& block, const T* dense, const ColumnSums<T>& sums) {
   using S = Simd<T>;
   using D = Simd<double>;
   constexpr Index width = kSparseWidthMultiple;
@@ -128,7 +127,8 @@ void sparse_transposed_times(const SparseBlock<T>& block, const T* dense,
     EIGENPCA_UNROLL
     for (int v = 0; v < vectors; ++v) line[v] = S::load(dense + row * width + v * S::lanes);
     for (Index entry = block.starts[row] - block.starts[0]; entry < end; ++entry) {
-      __builtin_prefetch(all_recent + columns[smaller(entry + kEntriesAhead, last)] * width, 1);
+      if constexpr (fetches)
+        __builtin_prefetch(all_recent + columns[smaller(entry + kEntriesAhead, last)] * width, 1);
       const Index column = columns[entry];
       T* const recent = all_recent + column * width;
       const Vector<T> x = S::broadcast(values[entry]);
@@ -148,6 +148,14 @@ void sparse_transposed_times(const SparseBlock<T>& block, const T* dense,
       terms[column] = 0;
     }
   }
+}
+
+template <class T>
+void sparse_transposed_times(const SparseBlock<T>& block, const T* dense,
+                             const ColumnSums<T>& sums) {
+  sums.cols * kSparseWidthMultiple * static_cast<Index>(sizeof(T)) > kCachedBytes
+      ? add_to_columns<T, true>(block, dense, sums)
+      : add_to_columns<T, false>(block, dense, sums);
 }
 
 }  // namespace

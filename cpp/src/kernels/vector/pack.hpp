@@ -51,17 +51,18 @@ void pack_straight(const Pack<T> job) {
       const Transform<T, features> transform(job, col, count);
       for (Index i = 0; i < rows; ++i) {
         const Vector<T> x = Simd<T>::load(source + i * job.row_stride + col, count);
-        Simd<T>::store(out + i * kWidth<T>, transform(x, first + i));
+        Simd<T>::store(out + i * job.out_stride, transform(x, first + i));
       }
     };
     Index col = 0;
-    for (T* out = cell(job.out, first, 0); col + kWidth<T> <= job.cols; col += kWidth<T>) {
+    const Index down = first * job.out_stride;
+    for (T* out = job.out.data + down; col + kWidth<T> <= job.cols; col += kWidth<T>) {
       EIGENPCA_UNROLL
       for (Index v = 0; v < kWidth<T>; v += kLanes<T>) pack_vector(col + v, kLanes<T>, out + v);
       out += job.out.panel_stride;
     }
     for (; col < job.cols; col += kLanes<T>) {
-      pack_vector(col, job.cols - col, cell(job.out, first, col));
+      pack_vector(col, job.cols - col, cell(job.out, 0, col) + down);
     }
   }
 }
@@ -89,7 +90,8 @@ void pack_turned(const Pack<T> job) {
       transpose<T>(square);
       EIGENPCA_UNROLL
       for (Index i = 0; i < lanes; ++i) {
-        if (i < rows) Simd<T>::store(out + (row + i) * kWidth<T>, transform(square[i], row + i));
+        if (i < rows)
+          Simd<T>::store(out + (row + i) * job.out_stride, transform(square[i], row + i));
       }
     };
     Index row = 0;
@@ -121,7 +123,7 @@ void pack(const Pack<T>& job) {
 }
 
 // Tallies `vectors` vectors of float64 columns at once, which hides the latency of the sums.
-template <class T, int vectors>
+template <class T, int vectors, bool weighs_squares>
 void tally_columns(const Tally<T>& job, Index col) {
   using S = Simd<double>;
   Vector<double> sums[vectors] = {}, squares[vectors] = {}, peaks[vectors] = {};
@@ -132,7 +134,7 @@ void tally_columns(const Tally<T>& job, Index col) {
     for (int v = 0; v < vectors; ++v) {
       const Vector<double> a = S::load(packed + v * S::lanes);
       sums[v] = S::multiply_add(a, weight, sums[v]);
-      squares[v] = S::multiply_add(a, a, squares[v]);
+      squares[v] = S::multiply_add(weighs_squares ? a * weight : a, a, squares[v]);
       peaks[v] = S::larger_magnitude(peaks[v], a);
     }
   }
@@ -145,18 +147,23 @@ void tally_columns(const Tally<T>& job, Index col) {
   }
 }
 
-template <class T>
-void tally(const Tally<T>& job) {
+template <class T, bool weighs_squares>
+void tally_all(const Tally<T>& job) {
   for (Index col = 0; col < job.cols; col += kWidth<double>) {
     const Index left = job.cols - col;
     if (left > 2 * kLanes<double>) {
-      tally_columns<T, 3>(job, col);
+      tally_columns<T, 3, weighs_squares>(job, col);
     } else if (left > kLanes<double>) {
-      tally_columns<T, 2>(job, col);
+      tally_columns<T, 2, weighs_squares>(job, col);
     } else {
-      tally_columns<T, 1>(job, col);
+      tally_columns<T, 1, weighs_squares>(job, col);
     }
   }
+}
+
+template <class T>
+void tally(const Tally<T>& job) {
+  job.weighs_squares ? tally_all<T, true>(job) : tally_all<T, false>(job);
 }
 
 }  // namespace

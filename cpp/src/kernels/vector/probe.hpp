@@ -1,4 +1,4 @@
-// Two vectors there and back through rows that are read where they lie.
+// A few vectors there and back through rows that are read where they lie.
 #pragma once
 
 #include "kernels/vector/simd.hpp"
@@ -6,70 +6,81 @@
 namespace eigenpca::kernels {
 namespace {
 
-// The rows are still in the cache for the way back, during which the next ones are fetched.
-template <class Source, int rows>
-void probe_rows(const Probe job, Index first) {
-  using S = Simd<double>;
-  const Source* const x = static_cast<const Source*>(job.source) + first * job.row_stride;
-  const auto across = [&](const auto& step) __attribute__((always_inline)) {
-    Index at = 0;
-    for (; at + S::lanes <= job.cols; at += S::lanes) step(at, S::lanes);
-    if (at < job.cols) step(at, job.cols - at);
+// The rows are still in the cache for the way back. Both ways fetch half of the rows that come
+// later.
+template <class T, class Source, int rows>
+void probe_rows(const Probe<T> job, Index first) {
+  using S = Simd<T>;
+  constexpr int probes = kProbesIn<T>;
+  const Index cols = job.lines.length, stride = job.lines.stride;
+  const Source* const x = static_cast<const Source*>(job.lines.first) + first * stride;
+  // Later rows as one run of memory, which they are unless the source has gaps.
+  constexpr Index bytes = rows * S::lanes * sizeof(Source) / 2;
+  auto ahead =
+      reinterpret_cast<std::uintptr_t>(x) + rows * stride * sizeof(Source) + 16 * kCacheLine;
+  const auto fetch = [&]() __attribute__((always_inline)) {
+    EIGENPCA_UNROLL
+    for (Index byte = 0; byte < bytes; byte += kCacheLine) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the rows' end
+      __builtin_prefetch(reinterpret_cast<const char*>(ahead + byte), 0, 2);
+    }
+    ahead += bytes;
   };
 
-  Vector<double> t[rows][2] = {};
-  across([&](Index at, Index count) __attribute__((always_inline)) {
-    const Vector<double> shift = S::load(job.shift + at, count);
-    const Vector<double> r0 = S::load(job.vectors + at, count);
-    const Vector<double> r1 = S::load(job.vectors + job.cols + at, count);
+  Vector<T> t[rows][probes] = {};
+  across<T>(cols, [&](Index at, Index count) __attribute__((always_inline)) {
+    const Vector<T> shift = S::load(job.lines.shift + at, count);
+    Vector<T> a[rows];
     EIGENPCA_UNROLL
-    for (int i = 0; i < rows; ++i) {
-      const Vector<double> a = S::load(x + i * job.row_stride + at, count) - shift;
-      t[i][0] = S::multiply_add(a, r0, t[i][0]);
-      t[i][1] = S::multiply_add(a, r1, t[i][1]);
+    for (int i = 0; i < rows; ++i) a[i] = S::load(x + i * stride + at, count) - shift;
+    EIGENPCA_UNROLL
+    for (int p = 0; p < probes; ++p) {
+      const Vector<T> r = S::load(job.vectors + p * cols + at, count);
+      EIGENPCA_UNROLL
+      for (int i = 0; i < rows; ++i) t[i][p] = S::multiply_add(a[i], r, t[i][p]);
     }
+    fetch();
   });
+  double sums[probes] = {};
   EIGENPCA_UNROLL
   for (int i = 0; i < rows; ++i) {
     EIGENPCA_UNROLL
-    for (int p = 0; p < 2; ++p) {
+    for (int p = 0; p < probes; ++p) {
       const double weight = job.weight != nullptr ? job.weight[first + i] : 1;
-      const double score = weight * (S::sum(t[i][p]) - job.offset[p]);
-      job.sums[p] += score;
+      const auto score = static_cast<T>(weight * (S::sum(t[i][p]) - job.offset[p]));
+      sums[p] += score;
       t[i][p] = S::broadcast(score);
     }
   }
-  across([&](Index at, Index count) __attribute__((always_inline)) {
-    const Vector<double> shift = S::load(job.shift + at, count);
-    Vector<double> y0 = S::load(job.totals + at, count);
-    Vector<double> y1 = S::load(job.totals + job.cols + at, count);
+  for (int p = 0; p < probes; ++p) job.sums[p] += sums[p];
+  across<T>(cols, [&](Index at, Index count) __attribute__((always_inline)) {
+    const Vector<T> shift = S::load(job.lines.shift + at, count);
+    Vector<T> a[rows];
     EIGENPCA_UNROLL
-    for (int i = 0; i < rows; ++i) {
-      const Vector<double> a = S::load(x + i * job.row_stride + at, count) - shift;
-      y0 = S::multiply_add(a, t[i][0], y0);
-      y1 = S::multiply_add(a, t[i][1], y1);
-    }
-    S::store(job.totals + at, y0, count);
-    S::store(job.totals + job.cols + at, y1, count);
-    // The next rows as one run of memory, which they are unless the source has gaps.
-    constexpr Index cells_per_line = kCacheLine / sizeof(Source);
+    for (int i = 0; i < rows; ++i) a[i] = S::load(x + i * stride + at, count) - shift;
     EIGENPCA_UNROLL
-    for (Index cell = 0; cell < rows * S::lanes; cell += cells_per_line) {
-      __builtin_prefetch(x + rows * (job.row_stride + at) + cell, 0, 2);
+    for (int p = 0; p < probes; ++p) {
+      T* const totals = job.totals + p * cols + at;
+      Vector<T> y = S::load(totals, count);
+      EIGENPCA_UNROLL
+      for (int i = 0; i < rows; ++i) y = S::multiply_add(a[i], t[i][p], y);
+      S::store(totals, y, count);
     }
+    fetch();
   });
 }
 
-template <class Source>
-void probe_from(const Probe& job) {
-  constexpr int abreast = 4;
+template <class T, class Source>
+void probe_from(const Probe<T>& job) {
+  constexpr int abreast = 2 * kTileRows / kProbesIn<T>;
   Index row = 0;
-  for (; row + abreast <= job.rows; row += abreast) probe_rows<Source, abreast>(job, row);
-  for (; row < job.rows; ++row) probe_rows<Source, 1>(job, row);
+  for (; row + abreast <= job.lines.count; row += abreast) probe_rows<T, Source, abreast>(job, row);
+  for (; row < job.lines.count; ++row) probe_rows<T, Source, 1>(job, row);
 }
 
-inline void probe(const Probe& job) {
-  job.source_is_float ? probe_from<float>(job) : probe_from<double>(job);
+template <class T>
+void probe(const Probe<T>& job) {
+  job.lines.is_float ? probe_from<T, float>(job) : probe_from<T, T>(job);
 }
 
 }  // namespace

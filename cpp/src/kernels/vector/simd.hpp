@@ -1,7 +1,7 @@
 // The vectors of the instruction set being compiled, and what all vector kernels share.
 #pragma once
 
-#ifdef __AVX512F__
+#ifdef EIGENPCA_AVX512
 #include "kernels/vector/simd_avx512.hpp"
 #else
 #include "kernels/vector/simd_avx2.hpp"
@@ -10,6 +10,12 @@
 // Arrays of vectors stay in registers only if every loop over them is unrolled and inlined.
 #define EIGENPCA_UNROLL _Pragma("GCC unroll 16")
 #define EIGENPCA_INLINE inline __attribute__((always_inline))
+// Keeps the compiler from loading a vector again for each use. Emulated vectors fit no register.
+#ifdef __AVX__
+#define EIGENPCA_IN_REGISTER(vector) asm("" : "+v"(vector))
+#else
+#define EIGENPCA_IN_REGISTER(vector)
+#endif
 
 namespace eigenpca::kernels {
 namespace {
@@ -25,6 +31,14 @@ template <class T>
 constexpr Index kWidth = kPanelVectors * kLanes<T>;
 
 inline Index smaller(Index a, Index b) { return a < b ? a : b; }
+
+// Calls step(at, count) for each vector of a line. All but the last have a constant count.
+template <class T, class Step>
+EIGENPCA_INLINE void across(Index length, const Step& step) {
+  Index at = 0;
+  for (; at + kLanes<T> <= length; at += kLanes<T>) step(at, kLanes<T>);
+  if (at < length) step(at, length - at);
+}
 
 template <class T>
 T* cell(const Panels<T>& block, Index row, Index col) {

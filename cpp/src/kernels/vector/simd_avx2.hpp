@@ -8,6 +8,7 @@
 namespace eigenpca::kernels {
 namespace {
 
+constexpr const char* kSetName = "avx2";
 // With three vectors a row, 12 of the 16 registers hold the tile.
 constexpr int kTileRows = 4;
 
@@ -34,6 +35,10 @@ struct Simd<double> {
     return _mm256_max_pd(_mm256_andnot_pd(broadcast(-0.0), b), magnitude);
   }
   static double sum(Vector a) { return (a[0] + a[2]) + (a[1] + a[3]); }
+  static __m256d sums(Vector a, Vector b, Vector c, Vector d) {
+    const Vector ab = _mm256_hadd_pd(a, b), cd = _mm256_hadd_pd(c, d);
+    return _mm256_permute2f128_pd(ab, cd, 0x21) + _mm256_blend_pd(ab, cd, 0b1100);
+  }
 
   static Vector load(const double* p, Index count = lanes) {
     return count >= lanes ? _mm256_loadu_pd(p) : _mm256_maskload_pd(p, first_doubles(count));
@@ -42,6 +47,9 @@ struct Simd<double> {
     return _mm256_cvtps_pd(count >= lanes
                                ? _mm_loadu_ps(p)
                                : _mm_maskload_ps(p, _mm256_castsi256_si128(first_floats(count))));
+  }
+  static Vector load(const Word* p) {
+    return _mm256_cvtepi32_pd(_mm_loadu_si128(reinterpret_cast<const __m128i*>(p)));
   }
   static void store(double* p, Vector a, Index count = lanes) {
     count >= lanes ? _mm256_storeu_pd(p, a) : _mm256_maskstore_pd(p, first_doubles(count), a);
@@ -67,6 +75,12 @@ struct Simd<float> {
     const __m128 half = _mm256_castps256_ps128(a) + _mm256_extractf128_ps(a, 1);
     return (half[0] + half[2]) + (half[1] + half[3]);
   }
+  static __m256d sums(Vector a, Vector b, Vector c, Vector d) {
+    const Vector ab = _mm256_unpacklo_ps(a, b) + _mm256_unpackhi_ps(a, b);
+    const Vector cd = _mm256_unpacklo_ps(c, d) + _mm256_unpackhi_ps(c, d);
+    const Vector all = _mm256_shuffle_ps(ab, cd, 0x44) + _mm256_shuffle_ps(ab, cd, 0xEE);
+    return _mm256_cvtps_pd(_mm256_castps256_ps128(all) + _mm256_extractf128_ps(all, 1));
+  }
 
   static Vector load(const float* p, Index count = lanes) {
     return count >= lanes ? _mm256_loadu_ps(p) : _mm256_maskload_ps(p, first_floats(count));
@@ -74,6 +88,9 @@ struct Simd<float> {
   static Vector load(const double* p, Index count = lanes) {
     const __m256d high = count > 4 ? Simd<double>::load(p + 4, count - 4) : _mm256_setzero_pd();
     return _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(Simd<double>::load(p, count)));
+  }
+  static Vector from_halves(const void* p) {
+    return _mm256_cvtph_ps(_mm_loadu_si128(static_cast<const __m128i*>(p)));
   }
   static void store(float* p, Vector a, Index count = lanes) {
     count >= lanes ? _mm256_storeu_ps(p, a) : _mm256_maskstore_ps(p, first_floats(count), a);
@@ -84,6 +101,30 @@ struct Simd<float> {
   }
   static Vector zip_high(Vector a, Vector b) {
     return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x31);
+  }
+};
+
+template <>
+struct Simd<Word> {
+  using Vector = Word __attribute__((vector_size(32)));
+  static constexpr Index lanes = 8;
+
+  // To each word of c, the products of a's two halves with b's.
+  static Vector add_pair_products(Vector a, Vector b, Vector c) {
+#ifdef EIGENPCA_VNNI
+    return Vector(_mm256_dpwssd_avx_epi32(__m256i(c), __m256i(a), __m256i(b)));
+#else
+    return c + Vector(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+#endif
+  }
+  // The same for a's four signed bytes and b's unsigned ones. Without VNNI, each half of a word
+  // keeps a 16-bit sum of its own.
+  static Vector add_quad_products(Vector a, Vector b, Vector c) {
+#ifdef EIGENPCA_VNNI
+    return Vector(_mm256_dpbusd_avx_epi32(__m256i(c), __m256i(b), __m256i(a)));
+#else
+    return c + Vector(_mm256_maddubs_epi16(__m256i(a), __m256i(b)));
+#endif
   }
 };
 

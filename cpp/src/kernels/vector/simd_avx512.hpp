@@ -8,6 +8,7 @@
 namespace eigenpca::kernels {
 namespace {
 
+constexpr const char* kSetName = "avx512";
 // With three vectors a row, 24 of the 32 registers hold the tile.
 constexpr int kTileRows = 8;
 
@@ -25,6 +26,14 @@ struct Simd<double> {
   static Vector multiply_add(Vector a, Vector b, Vector c) { return _mm512_fmadd_pd(a, b, c); }
   static Vector larger_magnitude(Vector a, Vector b) { return _mm512_range_pd(a, b, 0b1011); }
   static double sum(Vector a) { return _mm512_reduce_add_pd(a); }
+  static __m256d sums(Vector a, Vector b, Vector c, Vector d) {
+    const auto pairwise = [](Vector x, Vector y) {
+      const Vector both = _mm512_unpacklo_pd(x, y) + _mm512_unpackhi_pd(x, y);
+      return _mm512_castpd512_pd256(both) + _mm512_extractf64x4_pd(both, 1);
+    };
+    const __m256d ab = pairwise(a, b), cd = pairwise(c, d);
+    return _mm256_permute2f128_pd(ab, cd, 0x21) + _mm256_blend_pd(ab, cd, 0b1100);
+  }
 
   static Vector load(const double* p, Index count = lanes) {
     return count >= lanes ? _mm512_loadu_pd(p) : _mm512_maskz_loadu_pd(first_lanes(count), p);
@@ -33,7 +42,7 @@ struct Simd<double> {
     return _mm512_cvtps_pd(count >= lanes ? _mm256_loadu_ps(p)
                                           : _mm256_maskz_loadu_ps(first_lanes(count), p));
   }
-  static Vector load(const Quad* p) {
+  static Vector load(const Word* p) {
     return _mm512_cvtepi32_pd(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(p)));
   }
   static void store(double* p, Vector a, Index count = lanes) {
@@ -57,6 +66,16 @@ struct Simd<float> {
   static Vector broadcast(float x) { return _mm512_set1_ps(x); }
   static Vector multiply_add(Vector a, Vector b, Vector c) { return _mm512_fmadd_ps(a, b, c); }
   static float sum(Vector a) { return _mm512_reduce_add_ps(a); }
+  static __m256d sums(Vector a, Vector b, Vector c, Vector d) {
+    const auto pairwise = [](Vector x, Vector y) {
+      const Vector both = _mm512_unpacklo_ps(x, y) + _mm512_unpackhi_ps(x, y);
+      return _mm512_castps512_ps256(both) +
+             _mm256_castpd_ps(_mm512_extractf64x4_pd(_mm512_castps_pd(both), 1));
+    };
+    const __m256 ab = pairwise(a, b), cd = pairwise(c, d);
+    const __m256 all = _mm256_shuffle_ps(ab, cd, 0x44) + _mm256_shuffle_ps(ab, cd, 0xEE);
+    return _mm256_cvtps_pd(_mm256_castps256_ps128(all) + _mm256_extractf128_ps(all, 1));
+  }
 
   static Vector load(const float* p, Index count = lanes) {
     return count >= lanes ? _mm512_loadu_ps(p) : _mm512_maskz_loadu_ps(first_lanes(count), p);
@@ -65,6 +84,9 @@ struct Simd<float> {
     const __m512d high = count > 8 ? Simd<double>::load(p + 8, count - 8) : _mm512_setzero_pd();
     return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(Simd<double>::load(p, count))),
                               _mm512_cvtpd_ps(high), 1);
+  }
+  static Vector from_halves(const void* p) {
+    return _mm512_cvtph_ps(_mm256_loadu_si256(static_cast<const __m256i*>(p)));
   }
   static void store(float* p, Vector a, Index count = lanes) {
     count >= lanes ? _mm512_storeu_ps(p, a) : _mm512_mask_storeu_ps(p, first_lanes(count), a);
@@ -81,19 +103,26 @@ struct Simd<float> {
 };
 
 template <>
-struct Simd<Quad> {
-  using Vector = __v16si;
+struct Simd<Word> {
+  using Vector = Word __attribute__((vector_size(64)));
   static constexpr Index lanes = 16;
 
-  static Vector broadcast(Quad x) { return reinterpret_cast<Vector>(_mm512_set1_epi32(x)); }
-  static Vector load(const Quad* p) { return reinterpret_cast<Vector>(_mm512_loadu_si512(p)); }
-  static void store(Quad* p, Vector a) { _mm512_storeu_si512(p, reinterpret_cast<__m512i>(a)); }
-
-  // Adds the four products of a's signed bytes with b's unsigned ones to each lane of c. In
-  // assembly, so that the compiler may not use VNNI anywhere else in this set.
-  static Vector multiply_add(Vector a, Vector b, Vector c) {
-    asm("vpdpbusd %1, %2, %0" : "+v"(c) : "v"(a), "v"(b));
-    return c;
+  // To each word of c, the products of a's two halves with b's.
+  static Vector add_pair_products(Vector a, Vector b, Vector c) {
+#ifdef EIGENPCA_VNNI
+    return Vector(_mm512_dpwssd_epi32(__m512i(c), __m512i(a), __m512i(b)));
+#else
+    return c + Vector(_mm512_madd_epi16(__m512i(a), __m512i(b)));
+#endif
+  }
+  // The same for a's four signed bytes and b's unsigned ones. Without VNNI, each half of a word
+  // keeps a 16-bit sum of its own.
+  static Vector add_quad_products(Vector a, Vector b, Vector c) {
+#ifdef EIGENPCA_VNNI
+    return Vector(_mm512_dpbusd_epi32(__m512i(c), __m512i(b), __m512i(a)));
+#else
+    return c + Vector(_mm512_maddubs_epi16(__m512i(a), __m512i(b)));
+#endif
   }
 };
 

@@ -1,0 +1,116 @@
+// Blocks of M as the lines of thin products. With B what those lines hold,
+//   M = (B - 1 offset') diag(factor).
+// Unweighted rows of floats are read where they lie, and the kernels subtract the shift, as far as
+// a T holds it. All else is copied by a Reader, which leaves neither offset nor factor.
+#pragma once
+
+#include <optional>
+
+#include "input/reader.hpp"
+
+namespace eigenpca {
+
+// Whether each row's cells are adjacent and aligned, in this machine's byte order.
+inline bool are_plain_rows(const Rows& rows) {
+  if (rows.is_sparse() || rows.n_rows() == 0) return false;
+  const Window window = rows.source().window({0, 1}, {0, 1});
+  const DenseView& view = *window.cells.dense();
+  return is_plain(view) && view.col_stride == size_of(view.type);
+}
+
+// Whether unscaled cells, times these factors, stay far within T's range.
+template <class T>
+bool are_tame(const Vector& factors) {
+  constexpr double reach = std::is_same_v<T, float> ? 1e12 : 1e60;
+  return factors.maxCoeff() < reach && factors.minCoeff() > 1 / reach;
+}
+
+// The shift as its nearest T, and the rest.
+template <class T>
+struct SplitShift {
+  explicit SplitShift(const Shift& shift)
+      : nearest(Plain<T>::of(shift.high.transpose())),
+        rest((shift.high - nearest.map().transpose().template cast<double>()) + shift.middle +
+             shift.low) {}
+
+  Plain<T> nearest;
+  Vector rest;
+};
+
+// What the threads of a pass share.
+template <class T>
+class LineForm {
+ public:
+  explicit LineForm(const Oriented& matrix, bool may_stay = true) : matrix(matrix) {
+    if (may_stay && can_read_in_place(matrix)) shift_.emplace(matrix.centring.shift);
+  }
+
+  static bool can_read_in_place(const Oriented& matrix) {
+    const Rows& rows = matrix.rows;
+    return !matrix.transposed && !rows.is_weighted() && are_plain_rows(rows) &&
+           (rows.type() == Type::float32 || rows.type() == type_of<T>()) &&
+           are_tame<T>(matrix.centring.factor);
+  }
+
+  bool is_in_place() const { return shift_.has_value(); }
+  const T* shift() const { return shift_ ? shift_->nearest.data() : nullptr; }
+
+  // With U = V diag(factor), M V' = B U' - 1 (U offset)'. Returns U, and that correction.
+  std::pair<Plain<T>, Eigen::RowVectorXd> prepared(const ConstMatrixRef& vectors) const {
+    if (!shift_) return {Plain<T>::of(vectors), Eigen::RowVectorXd::Zero(vectors.rows())};
+    auto scaled = Plain<T>::of(vectors * matrix.centring.factor.asDiagonal());
+    Eigen::RowVectorXd correction(vectors.rows());
+    for (Index i = 0; i < vectors.rows(); ++i) {
+      correction[i] = scaled.map().row(i).template cast<double>().dot(shift_->rest);
+    }
+    return {std::move(scaled), std::move(correction)};
+  }
+
+  // From C B and C 1 to C M.
+  void finish(Matrix& combinations, const Vector& sums) const {
+    for (Index i = 0; shift_ && i < sums.size(); ++i) {
+      auto row = combinations.row(i).transpose();
+      row = (row - sums[i] * shift_->rest).cwiseProduct(matrix.centring.factor);
+    }
+  }
+
+  const Oriented matrix;
+
+ private:
+  std::optional<SplitShift<T>> shift_;
+};
+
+// One for each thread.
+template <class T>
+class LineReader {
+ public:
+  // For blocks of at most this size.
+  LineReader(const LineForm<T>& form, Index rows, Index cols)
+      : form_(form), reader_(form.matrix, rows, cols) {}
+
+  // Valid until the next read.
+  kernels::Lines<T> read(Span rows, Span cols) {
+    if (!form_.is_in_place()) return lines_of<T>(reader_.read_plain(rows, cols));
+    window_ = form_.matrix.rows.source().window(rows, cols);
+    const DenseView& view = *window_->cells.dense();
+    return {address(view, 0, window_->local(cols).first),
+            view.type == Type::float32,
+            rows.count,
+            cols.count,
+            view.row_stride / size_of(view.type),
+            form_.shift() + cols.first};
+  }
+
+  // What to prefetch for a later block. Lines in place fetch themselves.
+  kernels::Lookahead locate(Span rows, Span cols) const {
+    const kernels::Lookahead ahead = form_.matrix.locate(rows, cols);
+    return form_.is_in_place() ? kernels::Lookahead{} : ahead;
+  }
+
+ private:
+  const LineForm<T>& form_;
+  Reader<T> reader_;
+  std::optional<Window> window_;
+};
+
+}  // namespace eigenpca

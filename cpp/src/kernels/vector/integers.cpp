@@ -1,0 +1,111 @@
+// The integer kernels, compiled once for each instruction set, with and without VNNI, under the
+// name EIGENPCA_KERNELS. A word's products take one or two instructions, where float32 takes two
+// for a pair and four for a quad.
+#include "kernels/vector/narrow.hpp"
+
+namespace eigenpca::kernels {
+namespace {
+
+// Without VNNI a product needs a register of its own. If that is one too many, the last vector of
+// the right operand is read from memory for each row.
+constexpr bool kIsShortOfRegisters = !kHasVnni && kTileRows == 4;
+
+template <bool quads, int vectors>
+EIGENPCA_INLINE void advance(Tile<Word, vectors>& tile, const Word* left, const Word* right,
+                             Index steps, Prefetcher::Stretch ahead) {
+  using S = Simd<Word>;
+  for (const Word* const end = right + steps * kWidth<Word>; right != end;
+       right += kWidth<Word>, left += kWidth<Word>) {
+    __builtin_prefetch(ahead.first, 0, 2);
+    ahead.first += ahead.step;
+    Words line[vectors];
+    EIGENPCA_UNROLL
+    for (int v = 0; v < vectors; ++v) {
+      line[v] = load_words(right + v * S::lanes);
+      if constexpr (quads && kHasVnni) line[v] ^= kQuadOf128;
+    }
+    EIGENPCA_UNROLL
+    for (int i = 0; i < kTileRows; ++i) {
+      if constexpr (kIsShortOfRegisters && vectors == kPanelVectors) {
+        asm volatile("" : "+r"(right));  // hides that it is the same address
+        line[vectors - 1] = load_words(right + (vectors - 1) * S::lanes);
+      }
+      const Words x = Words{} + left[i];
+      EIGENPCA_UNROLL
+      for (int v = 0; v < vectors; ++v) {
+        tile[i][v] = quads ? S::add_quad_products(x, line[v], tile[i][v])
+                           : S::add_pair_products(x, line[v], tile[i][v]);
+        EIGENPCA_IN_REGISTER(tile[i][v]);
+      }
+    }
+  }
+}
+
+// Sum is Word for exact products, and float for rounded ones, whose chunks together would overflow.
+template <bool quads, class Sum, int vectors>
+__attribute__((noinline)) void multiply_tile(const IntegerProduct& job, const Place& at,
+                                             Prefetcher& prefetcher) {
+  using D = Simd<double>;
+  const Product<Word>& blocks = job.blocks;
+  const Word* const left = cell(blocks.left, 0, at.row);
+  const Word* const right = cell(blocks.right, 0, at.col);
+  prefetch_destination(blocks, at);
+
+  alignas(kCacheLine) Sum cells[kTileRows * kWidth<Word>];
+  for (Index step = 0; step < at.steps; step += kChunkDepth) {
+    Tile<Word, vectors> tile = {};
+    advance<quads, vectors>(
+        tile, left + step * kWidth<Word>, right + step * kWidth<Word>,
+        smaller(kChunkDepth, at.steps - step),
+        prefetcher.take(kChunkDepth, {reinterpret_cast<const char*>(cells), 0}));
+    const auto spill_words = [&](bool adds) __attribute__((always_inline)) {
+      EIGENPCA_UNROLL
+      for (int i = 0; i < kTileRows; ++i) {
+        EIGENPCA_UNROLL
+        for (int v = 0; v < vectors; ++v) {
+          Sum* const sums = cells + i * kWidth<Word> + v * kLanes<Word>;
+          Words words = tile[i][v];
+          if constexpr (kIsFloat<Sum>) {
+            const Floats floats = __builtin_convertvector(words, Floats);
+            Simd<float>::store(sums, adds ? floats + Simd<float>::load(sums) : floats);
+          } else {
+            if constexpr (quads && !kHasVnni) words = (words & 0xFFFF) + (words >> 16);
+            if (quads && kHasVnni && !adds) words -= left[at.steps * kWidth<Word> + i];
+            store_words(sums, adds ? words + load_words(sums) : words);
+          }
+        }
+      }
+    };
+    step == 0 ? spill_words(false) : spill_words(true);
+  }
+
+  add_to_totals<Word, vectors>(blocks.totals + at.row * blocks.stride + at.col, blocks.stride,
+                               smaller(kTileRows, blocks.rows - at.row), at.cols,
+                               [&](Index i, Index j) {
+                                 const Vector<double> sums = D::load(cells + i * kWidth<Word> + j);
+                                 if constexpr (!kIsFloat<Sum>) return sums;
+                                 return sums * D::load(job.right_steps + at.col + j, at.cols - j) *
+                                        job.left_steps[at.row + i];
+                               });
+}
+
+void product(const IntegerProduct& job) {
+  static_assert(kIntegerRows / 2 <= kSlabDepth<Word>, "a tile takes a block's whole depth");
+  if (job.blocks.depth == 0) return;
+  for_each_tile(job.blocks, [&](auto vectors, const Place& at, Prefetcher& prefetcher) {
+    constexpr int count = decltype(vectors)::value;
+    if (job.rows_per_word == 4) {
+      multiply_tile<true, Word, count>(job, at, prefetcher);
+    } else if (job.left_steps == nullptr) {
+      multiply_tile<false, Word, count>(job, at, prefetcher);
+    } else {
+      multiply_tile<false, float, count>(job, at, prefetcher);
+    }
+  });
+}
+
+}  // namespace
+
+IntegerKernels EIGENPCA_KERNELS() { return {kHasVnni, narrow, round_to_pairs, product}; }
+
+}  // namespace eigenpca::kernels

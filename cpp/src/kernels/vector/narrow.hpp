@@ -1,0 +1,129 @@
+// From packed floats to words of small whole numbers.
+#pragma once
+
+#include "kernels/convert.hpp"
+#include "kernels/vector/tiles.hpp"
+
+namespace eigenpca::kernels {
+namespace {
+
+using Floats = Vector<float>;
+using Words = Vector<Word>;
+using UnsignedWords = std::uint32_t __attribute__((vector_size(sizeof(Words))));
+
+// VNNI multiplies signed bytes by unsigned ones, so the right operand is read as y + 128, and a
+// block of quads ends with a row of 128 sum(y) to take off again. Without VNNI, numbers must not be
+// negative, and kChunkDepth products of two of them must fit in 15 bits, twice.
+#ifdef EIGENPCA_VNNI
+constexpr bool kHasVnni = true;
+#else
+constexpr bool kHasVnni = false;
+#endif
+constexpr Word kQuadOf128 = static_cast<Word>(0x80808080U);
+
+inline Words load_words(const Word* p) {
+  Words words;
+  __builtin_memcpy(&words, p, sizeof words);
+  return words;
+}
+
+inline void store_words(Word* p, Words words) { __builtin_memcpy(p, &words, sizeof words); }
+
+// The nearest whole numbers, as the part-th field of `bits` bits in each word.
+template <int bits>
+Words field(Floats numbers, int part) {
+  return Words((UnsignedWords(numbers + kRounder<float>) & ((1U << bits) - 1)) << (part * bits));
+}
+
+template <int rows_per_word>
+bool narrow_to(const Narrowing job) {
+  using S = Simd<float>;
+  constexpr float least = rows_per_word == 2 ? -32767 : kHasVnni ? -128 : 0;
+  constexpr float greatest = rows_per_word == 2 ? 32767 : kHasVnni ? 127 : 15;
+  for (Index col = 0; col < job.cols; col += S::lanes) {
+    const float* const cells = cell(job.block, 0, col);
+    Word* out = cell(job.out, 0, col);
+    Floats low{}, high{};
+    Words excess{};
+    const auto add_word = [&](Index row, Index rows) __attribute__((always_inline)) {
+      Words word{};
+      EIGENPCA_UNROLL
+      for (int i = 0; i < rows_per_word; ++i) {
+        if (i >= rows) break;
+        Floats x = S::load(cells + (row + i) * kWidth<float>);
+        if (job.weight != nullptr) x *= static_cast<float>(job.weight[row + i]);
+        low = x < low ? x : low;
+        high = x > high ? x : high;
+        word |= field<32 / rows_per_word>(x, i);
+      }
+      store_words(out, word);
+      out += kWidth<Word>;
+      if constexpr (kHasVnni)
+        excess = Simd<Word>::add_quad_products(word, Words{} + kQuadOf128, excess);
+    };
+    Index row = 0;
+    for (; row + rows_per_word <= job.rows; row += rows_per_word) add_word(row, rows_per_word);
+    if (row < job.rows) add_word(row, job.rows - row);
+    if (kHasVnni && rows_per_word == 4) store_words(out, excess);
+    for (Index j = 0; j < smaller(S::lanes, job.cols - col); ++j) {
+      if (low[j] < least || high[j] > greatest) return false;
+    }
+  }
+  return true;
+}
+
+inline bool narrow(const Narrowing& job) {
+  return job.rows_per_word == 4 ? narrow_to<4>(job) : narrow_to<2>(job);
+}
+
+// A 32-bit sum takes one chunk of pairs, and by Cauchy and Schwarz stays within the product of the
+// two columns' lengths there. These leave space for what rounding adds to a length and to a cell.
+constexpr float kLongestChunk = 46300;
+constexpr float kLargestCell = 32760;
+// Squares that underflow add up to less than this.
+constexpr float kLeastSquares = 0x1p-100F;
+// Scales are cut to five bits, so that columns which are multiples of each other round differently.
+constexpr std::uint32_t kScaleBits = ~std::uint32_t{0} << 18;
+
+inline void round_to_pairs(const Rounding& given) {
+  using S = Simd<float>;
+  const Rounding job = given;
+  const auto larger = [](Floats a, Floats b) { return a > b ? a : b; };
+  const Index pairs = (job.rows + 1) / 2;
+  for (Index col = 0; col < job.cols; col += S::lanes) {
+    const float* const cells = cell(job.block, 0, col);
+    const auto row = [&](Index index) {
+      return index < job.rows ? S::load(cells + index * kWidth<float>) : Floats{};
+    };
+    Floats chunk = S::broadcast(kLeastSquares), pair{};  // the most that their squares add up to
+    for (Index first = 0; first < pairs; first += kChunkDepth) {
+      Floats sum{};
+      for (Index p = first; p < smaller(first + kChunkDepth, pairs); ++p) {
+        const Floats a = row(2 * p), b = row(2 * p + 1);
+        const Floats squares = S::multiply_add(a, a, b * b);
+        sum += squares;
+        pair = larger(pair, squares);
+      }
+      chunk = larger(chunk, sum);
+    }
+    constexpr float ratio = kLongestChunk / kLargestCell;
+    const Floats bound = larger(chunk, pair * (ratio * ratio));
+    Floats scale{};
+    for (Index j = 0; j < S::lanes; ++j) scale[j] = kLongestChunk / __builtin_sqrtf(bound[j]);
+    scale = Floats(UnsignedWords(scale) & kScaleBits);
+    S::store(job.scales + col, scale, job.cols - col);
+
+    Word* const out = cell(job.out, 0, col);
+    for (Index p = 0; p < pairs; ++p) {
+      const Floats a = row(2 * p) * scale, b = row(2 * p + 1) * scale;
+      const Floats cosine = S::broadcast(job.turns[2 * p]),
+                   sine = S::broadcast(job.turns[2 * p + 1]);
+      store_words(out + p * kWidth<Word>,
+                  field<16>(S::multiply_add(cosine, a, sine * b), 0) |
+                      field<16>(S::multiply_add(cosine, b, -(sine * a)), 1));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace eigenpca::kernels

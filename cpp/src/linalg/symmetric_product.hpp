@@ -1,0 +1,29 @@
+// Q S for a few vectors Q, from a copy of S's lower triangle. With H that triangle, its diagonal
+// halved, S = H + H', so each piece of H is read from memory once and used twice.
+#pragma once
+
+#include "linalg/lines.hpp"
+
+namespace eigenpca {
+
+template <class T>
+class SymmetricProduct {
+ public:
+  // The copy holds cell (i, j) times factors i and j, which products undo. The team must outlive
+  // it.
+  SymmetricProduct(const Matrix& lower, const Vector& factors, Team& team);
+
+  Matrix operator()(const Matrix& vectors) const;
+
+ private:
+  Index size() const { return undo_.size(); }
+  // Band b of H, which ends at the column of its last row.
+  StridedMap<T> band(Index b) const;
+
+  Vector undo_;
+  Index band_rows_;
+  Aligned<T> bands_;
+  Team& team_;
+};
+
+}  // namespace eigenpca

@@ -1,0 +1,180 @@
+#include "passes/rounding_error.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/tuning.hpp"
+
+namespace eigenpca {
+namespace {
+
+using Array = Eigen::ArrayXd;
+
+// In roundoffs of float64, what the diagonal cannot show: the error within one block, which the
+// tally shares, and that of centring, scaling and the eigensolver.
+constexpr double kUnseenDoubleError = 32;
+// In roundoffs of float32: the rounding of the cells themselves, and a single entry that is worse
+// than the diagonal happens to be. The first is for the norm, the others for one pair.
+constexpr double kUnseenCoarseError = 4;
+constexpr double kCellRoundoffs = 2;
+constexpr double kLoneEntryRoundoffs = 16;
+// In those roundoffs: the error of one block's sum, and what no value's error is taken to be under.
+constexpr double kBlockRoundoffs = 2;
+constexpr double kLeastRoundoffs = 8;
+// A normal error is taken to be this many standard deviations, and the squared length of a vector
+// of them this many times its mean, besides that much of its largest.
+constexpr double kDeviations = 5;
+constexpr double kSquaresMargin = 1.5;
+// A cluster of m values, each two coupled by x, spreads by 2 sqrt(m) x: 4 would be exact.
+constexpr double kCouplingMargin = 6;
+// A column with this share of the drift is one of at most so many that are counted apart.
+constexpr double kLargeDriftShare = 1.0 / 32;
+
+// The shift that couplings of these variances give a value, across these gaps: a root of
+//   shift = margin * sum variance / max(gap, shift),
+// whose right side falls. So a guess and its image lie on either side of the root.
+double second_order(const Array& variances, const Array& gaps, double guess) {
+  const auto image = [&](double shift) {
+    return kCouplingMargin * (variances / gaps.max(shift)).sum();
+  };
+  const double first = image(guess);
+  if (first <= guess) return first;
+  guess = std::sqrt(guess * first);
+  return std::max(guess, image(guess));
+}
+
+}  // namespace
+
+RoundingError::RoundingError(const OuterProducts& products, const Precision& precision)
+    : precision_(precision),
+      squares_(products.totals.squares),
+      drift_(products.lower.diagonal() - squares_),
+      block_squares_(precision.is_coarse() ? products.totals.block_squares : Vector()),
+      greatest_cell_variance_(products.cell_variances.greatest),
+      block_cell_variance_(products.cell_variances.squares.cwiseSqrt()) {
+  if (!has_rounded_cells()) return;
+  // Zeros are not rounded.
+  greatest_cell_variance_ = (squares_.array() > 0).select(greatest_cell_variance_, 0);
+  block_cell_variance_ = (squares_.array() > 0).select(block_cell_variance_, 0);
+}
+
+void RoundingError::rescale(const Vector& further) {
+  for (Vector* each :
+       {&squares_, &drift_, &block_squares_, &greatest_cell_variance_, &block_cell_variance_}) {
+    if (each->size() > 0) each->array() = each->array() * further.array() * further.array();
+  }
+  if (offset_.size() > 0) offset_.array() *= further.array();
+}
+
+double RoundingError::worst_norm() const {
+  if (precision_.is_coarse()) return HUGE_VAL;
+  const double terms = static_cast<double>(kBlockDepth + tuning.blocks_per_carry);
+  return (terms * precision_.roundoff + kUnseenDoubleError * kRoundoff<double>)*squares_.sum();
+}
+
+// The e for which the sums leave entry (i, j) off by about sqrt(e_i e_j). No column's drift is
+// taken to be below the typical one. In 16 bits the drift is the cells', and says nothing of the
+// sums.
+Vector RoundingError::entry_sizes() const {
+  if (has_rounded_cells()) return kBlockRoundoffs * precision_.roundoff * block_squares_;
+  const Array relative = (squares_.array() > 0).select(drift_.array() / squares_.array(), 0);
+  const auto varying = static_cast<double>(std::max<Index>((squares_.array() > 0).count(), 1));
+  return drift_.cwiseAbs().cwiseMax(relative.abs().sum() / varying * squares_);
+}
+
+// The norm of a random matrix is twice that of its longest row (Bandeira and van Handel, 2016).
+// Small terms lost beside an outlier are not random; they show as a trace that does not cancel.
+ErrorNorm RoundingError::norm() const {
+  const double unseen = kUnseenDoubleError * kRoundoff<double> * squares_.sum();
+  if (!precision_.is_coarse()) return {0, unseen + drift_.cwiseAbs().sum()};
+  const Vector e = entry_sizes();
+  double random = 2 * std::sqrt(e.maxCoeff()) * std::sqrt(e.sum()) +
+                  kUnseenCoarseError * precision_.roundoff * squares_.maxCoeff();
+  if (has_rounded_cells()) {
+    const Vector& g = greatest_cell_variance_;
+    random += 2 * std::sqrt(squares_.sum()) *
+              (std::sqrt(g.sum()) + kDeviations * std::sqrt(g.maxCoeff()));
+  }
+  return {random, unseen + std::abs(drift_.sum())};
+}
+
+double RoundingError::least_of_values() const {
+  const Vector e = entry_sizes().cwiseMax(kBlockRoundoffs * precision_.roundoff * block_squares_);
+  return kDeviations * std::sqrt(2.0) * (squares_.array() > 0).select(e, e.maxCoeff()).minCoeff();
+}
+
+// For a vector x of column sizes, x(v) stands for sum v_j^2 x_j. The coupling v_i'E v_j has the
+// variance 2 e(v_i) e(v_j) from the sums, and t_i g(v_j) + t_j g(v_i) from cells of variance g.
+PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
+                                   const ConstMatrixRef& vectors, double next_value) const {
+  const double u = precision_.roundoff;
+  const Index count = values.size();
+  const Vector zero = Vector::Zero(squares_.size());
+  const Vector e = entry_sizes().cwiseMax(kBlockRoundoffs * u * block_squares_);
+  const Vector& g = has_rounded_cells() ? greatest_cell_variance_ : zero;
+  const Vector& block_g = has_rounded_cells() ? block_cell_variance_ : zero;
+  const Vector& offset = offset_.size() > 0 ? offset_ : zero;
+  // Lost terms add up in step. They come to no more than the square of sum |v_j| sqrt(drift_j), nor
+  // than the trace; the first serves the few columns that have most of them.
+  const Vector& drift = has_rounded_cells() ? zero : drift_;
+  const auto is_large = drift.array().abs() > kLargeDriftShare * drift.cwiseAbs().sum();
+  const Vector large_roots = is_large.select(drift.cwiseAbs().cwiseSqrt(), 0);
+  const double rest_root = std::sqrt(std::abs(is_large.select(0, drift).sum()));
+  const double all_lost_root = large_roots.norm() + rest_root;
+
+  Array e_of(count), g_of(count), block_g_of(count), q_of(count), peak(count), lost(count),
+      t(count);
+  Vector v2;
+  for (Index i = 0; i < count; ++i) {
+    v2 = vectors.row(i).cwiseAbs2();
+    e_of[i] = v2.dot(e);
+    g_of[i] = v2.dot(g);
+    block_g_of[i] = v2.dot(block_g);
+    q_of[i] = v2.dot(squares_);
+    peak[i] = v2.cwiseProduct(squares_).maxCoeff();
+    lost[i] = std::pow(vectors.row(i).cwiseAbs().dot(large_roots) + rest_root, 2);
+    t[i] = std::max(values[i], 0.0) + std::pow(vectors.row(i).dot(offset), 2);  // before centring
+  }
+  const double t1 = std::max(values[0], 0.0) + offset.squaredNorm();
+  const double longest = squares_.maxCoeff();
+
+  // The parts that are normal: the variance of |E v|'s largest entry, and the sum of all theirs.
+  const Array of_cells = block_squares_.sum() * block_g_of + t * g.sum() + 4 * longest * g_of;
+  const Array variances = 2 * e_of * e.sum() + of_cells;
+  const Array largest_variance = 2 * e_of * e.maxCoeff() + t1 * g_of + t * g.maxCoeff();
+  const Array others = kCellRoundoffs * u * ((t1 * q_of).sqrt() + (t * longest).sqrt()) +
+                       kLoneEntryRoundoffs * u * (peak * longest).sqrt() +
+                       lost.sqrt() * all_lost_root + kLeastRoundoffs * u * t +
+                       kUnseenDoubleError * kRoundoff<double> * squares_.sum();
+  const auto length = [&](const Array& all, const Array& largest) -> Vector {
+    return (kSquaresMargin * all + kDeviations * kDeviations * largest).sqrt() + others;
+  };
+  // M shortens E v, most of which lies along small pairs.
+  const double mean_e = std::min(e.sum(), e.dot(squares_) / values[0]);
+  PairErrors errors{{},
+                    length(variances, largest_variance),
+                    length(2 * e_of * mean_e + of_cells, largest_variance)};
+
+  errors.values = kDeviations * (2 * e_of.square() + 4 * (t + peak) * g_of).sqrt() +
+                  u * (2 * kCellRoundoffs * (t * q_of).sqrt() + kLoneEntryRoundoffs * peak +
+                       kLeastRoundoffs * t) +
+                  lost + kUnseenDoubleError * kRoundoff<double> * squares_.sum();
+  Array couplings(count + 1), gaps(count + 1);
+  for (Index i = 0; i < count; ++i) {
+    couplings.head(count) =
+        2 * e_of[i] * e_of + t[i] * g_of + g_of[i] * t + lost[i] * lost / kCouplingMargin;
+    couplings[i] = 0;
+    gaps.head(count) = (values.array() - values[i]).abs();
+    // All that lies along the pairs that are not at hand.
+    couplings[count] = count < squares_.size() ? variances[i] : 0;
+    gaps[count] = values[i] - next_value;
+    const double shift = second_order(couplings, gaps, errors.values[i]);
+    errors.values[i] += shift;
+    // Within a cluster E chooses the vectors, and v'E v is as large as the shift.
+    errors.residuals[i] = std::hypot(errors.residuals[i], shift);
+    errors.long_residuals[i] = std::hypot(errors.long_residuals[i], shift);
+  }
+  return errors;
+}
+
+}  // namespace eigenpca

@@ -1,0 +1,175 @@
+// Each precision of a scatter: whole numbers are exact, coarse ones err no more than they say, and
+// the forecast picks one that will do.
+#include <cmath>
+
+#include "parts.hpp"
+#include "passes/scatter.hpp"
+#include "passes/whole_numbers.hpp"
+#include "random.hpp"
+
+namespace eigenpca::test {
+namespace {
+
+void require_integer_kernels() {
+  if (!kernels::has_integer_kernels()) skip("this set has no integer kernels");
+}
+
+Table whole_numbers(Index n, Index d, double least, double greatest) {
+  return (least + (greatest - least) / 120 * measurements(n, d).array()).round();
+}
+
+// Counts, bytes and readings about a large offset, in turn too large for each kind of word.
+TEST(whole_numbers_of_any_type_have_an_exact_scatter) {
+  require_integer_kernels();
+  const LowThresholds low;
+  tuning.least_integer_width = tuning.always_private_width = 0;
+  for (const auto& [least, greatest] : {std::pair{0, 3}, {0, 255}, {-100, 100}, {30000, 32000}}) {
+    for (const Type type : {Type::int16, Type::int32, Type::int64, Type::float32, Type::float64}) {
+      for (const int variant : {0, 1, 2, 3}) {
+        const Case of(least, "to", greatest, type, "variant", variant);
+        tuning.private_bytes = variant == 3 ? 0 : Tuning().private_bytes;
+        const Table cells = whole_numbers(1100, 99, least, greatest);
+        const Stored X(cells, type, variant == 1 ? Layout::columns : Layout::rows);
+        const Input input(X.view());
+        const Values counts = variant >= 2 ? whole_weights(1100) : Values(1100, 1);
+        Team team(2);
+        const Weights weights = variant >= 2 ? Weights(counts) : Weights();
+        const Rows rows(input, weights, team);
+        CHECK(has_integer_products(rows, true));
+        const Centring centring = whole_centring(rows, true, guess_centring(rows, true).shift);
+        const OuterProducts products = outer_products({rows, centring}, kInteger, team);
+        const Table Y = cells.rowwise() - centring.shift.high.transpose();
+        const Matrix expected = Y.transpose() * Vector::Map(counts.data(), 1100).asDiagonal() * Y;
+        CHECK(!products.has_used_float64);
+        CHECK(Matrix(products.lower.selfadjointView<Eigen::Lower>()) == expected);
+      }
+    }
+  }
+}
+
+TEST(a_cell_that_the_sample_missed_costs_no_accuracy) {
+  require_integer_kernels();
+  const LowThresholds low;
+  tuning.least_integer_width = 0;
+  for (const auto& [n, d] : {std::pair{1100, 12}, {12, 1100}}) {
+    for (const double odd : {16.0, -1.0, 2 + 1e-7, 50000.0, 1e9, 1e50}) {
+      for (const int variant : {0, 1, 2}) {
+        const Case of(n, "x", d, "cell", odd, "variant", variant);
+        Table X = whole_numbers(n, d, 0, 3);
+        X(n - 1, d - 1) = odd;
+        Options options = keeping(4);
+        options.center = variant != 1;
+        if (variant == 2) options.weights = whole_weights(n);
+        const Model model = fit(X, options);
+        CHECK(model.report().attempts.front().precision == "integer");
+        check_contract(model, Reference(X, options));
+      }
+    }
+  }
+}
+
+TEST(wide_whole_numbers_are_centred_after_their_products) {
+  for (const Type type : {Type::boolean, Type::int8, Type::uint8}) {
+    for (const bool is_nearly_constant : {false, true}) {
+      const Case of(type, is_nearly_constant);
+      Table cells = whole_numbers(20, 700, 0, type == Type::boolean ? 1 : 14);
+      if (is_nearly_constant) cells.rightCols(697).setConstant(type == Type::boolean ? 1 : 15);
+      const Stored X(cells, type);
+      Options options = keeping(2);
+      options.weights = Vector(table(20, 1, [](Index i, Index) { return i % 7 / 3.0; }));
+      const Model model = fit(X.view(), options);
+      CHECK(path_of(model.report()) == "eigenvectors of the Gram matrix (integer)");
+      check_contract(model, Reference(X.values(), options), type);
+    }
+  }
+}
+
+std::vector<std::pair<const char*, Table>> structured_rows(Index n, Index d) {
+  Random random(3);
+  const Table smooth = planted(n, d, falling(d, 0.05));
+  Table spiked = smooth, sorted = smooth, one_row = smooth;
+  for (Index i = 0; i < n; i += 128) spiked.row(i).head(2).array() += 3;
+  sorted.topRows(n / 50) *= 30;
+  one_row.row(n / 3) *= 3000;
+  const Table levels = noise(7, d);
+  return {{"smooth", smooth},
+          {"a dominant direction", smooth + 0.1 * noise(n, 1).replicate(1, d)},
+          {"spikes in two columns", spiked},
+          {"a loud stretch", sorted},
+          {"one huge row", one_row},
+          {"equal columns", noise(n, 1).replicate(1, d) + 1e-3 * noise(n, d, 2)},
+          {"two values", 0.3 * (smooth.array() > 0).cast<double>()},
+          {"seven rows in turn", table(n, d, [&](Index i, Index j) { return levels(i % 7, j); })},
+          {"one-hot", table(n, d, [&](Index i, Index j) { return i % d == j ? 0.7 : 0; })},
+          {"units far apart",
+           smooth * Vector::LinSpaced(d, 0, -8).array().exp().matrix().asDiagonal()}};
+}
+
+TEST(a_coarse_scatter_harms_no_pair_more_than_its_estimate) {
+  constexpr Index n = 6000, d = 48, count = 24;
+  Team team(2);
+  for (const auto& [name, cells] : structured_rows(n, d)) {
+    const Stored X(cells, Type::float32);
+    const Input input(X.view());
+    const Rows rows(input, {}, team);
+    const Table A = X.values().rowwise() - X.values().colwise().mean();
+    const Matrix S = A.transpose() * A;
+    const Vector truth = SymmetricEigen(S, team).values();
+    for (const Precision* precision : {&kFloat32, &kInt16}) {
+      for (int seed = 0; seed < 5; ++seed) {
+        const Case of(name, precision->name, "seed", seed);
+        const Scatter scatter = Scatter::about_mean(rows, true, *precision, team, seed);
+        const SymmetricEigen eigen(scatter.lower, team);
+        const Vector& values = eigen.values();
+        const Matrix V = eigen.vectors(count);
+        const PairErrors errors = scatter.error.of_pairs(values.head(count), V, values[count]);
+        const Matrix E = Matrix(scatter.lower.selfadjointView<Eigen::Lower>()) - S;
+        CHECK(SymmetricEigen(E, team).values().cwiseAbs().maxCoeff() <=
+              scatter.error.norm().total());
+        for (Index i = 0; i < count; ++i) {
+          const Case in("pair", i);
+          CHECK_NEAR(values[i], truth[i], errors.values[i]);
+          CHECK_NEAR((V.row(i) * S).dot(V.row(i)), truth[i], errors.values[i]);
+          CHECK_NEAR((V.row(i) * E).norm(), 0, errors.residuals[i]);
+          CHECK_NEAR((V.row(i) * E * A.transpose()).norm() / std::sqrt(truth[0]), 0,
+                     errors.long_residuals[i]);
+        }
+      }
+    }
+  }
+}
+
+TEST(the_forecast_picks_the_coarsest_precision_that_will_do) {
+  require_integer_kernels();
+  const LowThresholds low;
+  tuning.least_rounded_width = 0;
+  tuning.forecast_fraction = HUGE_VAL;
+  for (const auto& [last, expected] :
+       {std::pair{0.5, "int16"}, {0.03, "float32"}, {1e-4, "float64"}}) {
+    const Case of("last value", last);
+    const Stored X(planted(20000, 40, falling(6, last)), Type::float32);
+    const Options options = keeping(6, Solver::covariance);
+    const Model model = fit(X.view(), options);
+    const Case by(path_of(model.report()));
+    CHECK(model.report().attempts.size() == 1 && model.report().precision == expected);
+    check_contract(model, by_dense_route(X.values(), options), Type::float32);
+  }
+}
+
+TEST(sixteen_bits_give_way_to_float32_after_an_outlier_that_was_not_foreseen) {
+  require_integer_kernels();
+  const LowThresholds low;
+  tuning.least_rounded_width = 0;
+  tuning.forecast_fraction = HUGE_VAL;
+  Table cells = planted(20000, 40, falling(6, 0.5));
+  cells.row(19999).setConstant(0.3);
+  const Stored X(cells, Type::float32);
+  const Options options = keeping(6, Solver::covariance);
+  const Model model = fit(X.view(), options);
+  const Case by(path_of(model.report()));
+  CHECK(contains(path_of(model.report()), "(int16); eigenvectors of the covariance (float32)"));
+  check_contract(model, by_dense_route(X.values(), options), Type::float32);
+}
+
+}  // namespace
+}  // namespace eigenpca::test
