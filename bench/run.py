@@ -23,7 +23,7 @@ WORST_ERROR = 0.1
 PEERS = ["numpy", "scipy", "scikit-learn", "scikit-learn-intelex", "faiss-cpu", "dask-ml"]
 
 RACES = workloads.DEFAULT | workloads.OPT_IN
-RATIOS = ratios.DEFAULT | ratios.OPT_IN | {"solvers": solvers.sweep}
+RATIOS = ratios.DEFAULT | ratios.OPT_IN | solvers.SWEEPS
 # The other workloads: the table that each fills, and what makes its rows.
 TABLES = {name: ("ratios", rows) for name, rows in RATIOS.items()}
 TABLES["hard-inputs"] = ("hard-inputs", hard_inputs.rows)

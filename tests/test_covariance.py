@@ -128,3 +128,15 @@ def test_asymmetry_from_rounding_is_averaged_away():
 def test_what_is_no_covariance_is_refused(matrix, options, message):
     with pytest.raises(ValueError, match=message):
         eigenpca.fit_covariance(matrix, **options)
+
+
+def test_rounded_correlations_are_refused_only_for_the_components_that_are_negative():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(200, 3)) @ rng.normal(size=(3, 12)) + 0.05 * rng.normal(size=(200, 12))
+    rounded = np.corrcoef(rows.T).round(2)
+    values = np.linalg.eigvalsh(rounded)[::-1]
+    np.testing.assert_allclose(eigenpca.fit_covariance(rounded, 3).explained_variance, values[:3])
+    usable = np.sum(values > -1e-5 * values[0])
+    with pytest.raises(ValueError, match=f"negative; keep at most n_components={usable}$"):
+        eigenpca.fit_covariance(rounded)
+    assert eigenpca.fit_covariance(rounded, usable).n_components == usable

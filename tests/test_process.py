@@ -57,6 +57,41 @@ def test_a_forked_child_fits_after_its_parent():
     """)
 
 
+@several_cores
+@linux_only
+def test_the_workers_of_short_projections_end_on_their_own_and_at_a_fork():
+    run("""
+    import time
+    model = eigenpca.fit(X, 100, threads=1)
+    expected, before = model.project(X[:16], threads=1), status("Threads")
+    def project_often():
+        assert all((model.project(X[:16], threads=2) == expected).all() for _ in range(300))
+    project_often()
+    while status("Threads") > before:
+        time.sleep(0.01)
+    for _ in range(10):
+        project_often()
+        if (pid := os.fork()) == 0:
+            project_often()
+            sys.exit()
+        assert os.waitpid(pid, 0)[1] == 0
+    project_often()
+    """)
+
+
+def test_the_process_ends_cleanly_after_an_interrupted_projection():
+    run("""
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+    try:
+        rows = np.broadcast_to(X[0], (10**6, 640))
+        eigenpca.fit(X, 8).project(rows, threads=2, progress=interrupt)
+    except KeyboardInterrupt:
+        sys.exit()
+    sys.exit("it was not interrupted")
+    """)
+
+
 def test_forking_while_other_threads_fit():
     run("""
     expected = eigenpca.fit(X).singular_values

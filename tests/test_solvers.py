@@ -173,7 +173,37 @@ def test_a_share_closer_than_float32_products_can_tell(step):
     assert checked_fit(X, variance=share + 5 * step).n_components == (3 if step < 0 else 4)
 
 
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("solver", ["auto", "covariance"])
+def test_rounding_hides_no_difference_of_two_long_columns(seed, solver):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((1000, 520)) * 0.01
+    directions = rng.standard_normal((1000, 3))
+    a, b, c = (np.linalg.qr(directions - directions.mean(axis=0)).Q * 1000**0.5).T
+    X[:, :3] = np.c_[1500 * a + 0.72 * b, 1500 * a - 0.72 * b, c]
+    checked_fit(np.float32(X), 2, solver=solver, threads=1)
+
+
+def test_a_dominant_direction_costs_no_second_attempt():
+    from skimage.data import camera
+
+    windows = np.lib.stride_tricks.sliding_window_view(camera(), (12, 12))[::3, ::3]
+    model = checked_fit(np.float32(windows.reshape(-1, 144) / 255), 20)
+    assert [attempt.precision for attempt in model.report.attempts] == ["float32"]
+
+
 # Integer products
+
+
+@pytest.mark.parametrize("weight", [1, 2, 3])
+def test_whole_numbers_with_a_constant_column_and_a_few_fractions(weight):
+    X = np.random.default_rng(0).integers(10, size=(2400, 96)).astype(float)
+    X[:, 0] = 1
+    X[7::100, 1] = 0.5
+    checked_fit(X, 3, weights=np.full(2400, weight), scale=True)
+    expected = np.cov(X.T, fweights=np.full(2400, weight))
+    found = eigenpca.covariance(X, weights=np.full(2400, weight))
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-13)
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8, bool])

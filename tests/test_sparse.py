@@ -282,3 +282,23 @@ def test_a_large_matrix_is_never_made_dense():
         print(status("VmHWM") - before)
     """)
     assert int(growth) < 200e6
+
+
+def test_a_float32_sum_of_one_large_and_many_small_entries_keeps_the_projection_rule():
+    row = 1.00889 * np.r_[1, np.full(127, 2.4514e-4)]
+    model = eigenpca.fit(np.float32(np.outer(np.arange(40) % 2, row * 2 / 1.18)), 1)
+    centred = np.float32(row) - model.mean
+    found = model.project(sp.csr_array(np.float32(row[None])))
+    assert abs(found - model.components @ centred).max() <= 1e-5 * np.linalg.norm(centred)
+
+
+def test_q_is_accurate_where_the_components_are_orthonormal_only_to_float32():
+    rng = np.random.default_rng(0)
+    patterns = rng.random((3, 4000)) * (rng.random((3, 4000)) < 0.02)
+    X = sp.csr_array(np.float32(patterns))[np.arange(6000) % 3]
+    X.data *= 1 + 0.05 * rng.standard_normal(X.nnz, np.float32)
+    model = eigenpca.fit(X, 3, solver="krylov", center=False)
+    rows = X[:100].toarray().astype(float)
+    expected = ((rows - rows @ model.components.T @ model.components) ** 2).sum(axis=1)
+    np.testing.assert_allclose(model.q_residual(X[:100]), expected, rtol=1e-9)
+    np.testing.assert_allclose(model.q_residual(rows), expected, rtol=1e-9)

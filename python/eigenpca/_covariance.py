@@ -44,7 +44,8 @@ def fit_covariance(
     Parameters
     ----------
     C : array of shape (d, d)
-        Symmetric and positive semi-definite. The result is accurate relative to its norm.
+        Symmetric. Rounded and pairwise correlations will do: only a component that is kept must
+        not have a clearly negative variance. The result is accurate relative to its norm.
     n_components, variance, whiten
         As for `fit`.
     mean, scale : arrays of shape (d,), optional

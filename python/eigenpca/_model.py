@@ -34,7 +34,7 @@ class Report(NamedTuple):
     solver: str
     """The route that gave it: covariance, gram, krylov or svd."""
     precision: str
-    """Of that route's products: float32, float64 or integer."""
+    """Of that route's products: float64, float32, int16 or integer."""
     kernels: str
     """The kernel set: portable, avx2 or avx512."""
     passes: int

@@ -29,8 +29,9 @@ inline Eigen::MatrixXd covariance(const Input& X, const Options& options = {}) {
   return C;
 }
 
-// The model of a symmetric, positive semi-definite d x d matrix, accurate relative to its norm.
-// Without n_samples, the singular values are the components' standard deviations.
+// The model of a symmetric d x d matrix, accurate relative to its norm. Only the components that
+// are kept must not have a clearly negative variance. Without n_samples, the singular values are
+// the components' standard deviations.
 EIGENPCA_API Model fit_covariance(const Input& C, const CovarianceOptions& options = {});
 
 }  // namespace eigenpca

@@ -1,6 +1,7 @@
 // Blocks of M as the lines of thin products. With B what those lines hold,
 //   M = (B - 1 offset') diag(factor).
-// Unweighted rows of floats are read where they lie, and the kernels subtract the shift, as far as
+// Unweighted rows of floats are read where they lie, and shorter types are only turned into floats.
+// The kernels then subtract the shift, as far as
 // a T holds it. All else is copied by a Reader, which leaves neither offset nor factor.
 #pragma once
 
@@ -48,7 +49,7 @@ class LineForm {
   static bool can_read_in_place(const Oriented& matrix) {
     const Rows& rows = matrix.rows;
     return !matrix.transposed && !rows.is_weighted() && are_plain_rows(rows) &&
-           (rows.type() == Type::float32 || rows.type() == type_of<T>()) &&
+           (is_exact_in_float(rows.type()) || rows.type() == type_of<T>()) &&
            are_tame<T>(matrix.centring.factor);
   }
 
@@ -86,13 +87,21 @@ class LineReader {
  public:
   // For blocks of at most this size.
   LineReader(const LineForm<T>& form, Index rows, Index cols)
-      : form_(form), reader_(form.matrix, rows, cols) {}
+      : form_(form), reader_(form.matrix, rows, cols) {
+    if (form.is_in_place() && is_short(form.matrix.rows.type()))
+      floats_ = Plain<float>(std::min(rows, form.matrix.length()), cols);
+  }
 
   // Valid until the next read.
   kernels::Lines<T> read(Span rows, Span cols) {
     if (!form_.is_in_place()) return lines_of<T>(reader_.read_plain(rows, cols));
     window_ = form_.matrix.rows.source().window(rows, cols);
     const DenseView& view = *window_->cells.dense();
+    if (is_short(view.type)) {
+      for (Index i = 0; i < rows.count; ++i)
+        read_line(along_row(view, i, window_->local(cols).first), cols.count, floats_.row(i));
+      return lines_of<T>(floats_.corner(rows.count, cols.count), form_.shift() + cols.first);
+    }
     return {address(view, 0, window_->local(cols).first),
             view.type == Type::float32,
             rows.count,
@@ -104,13 +113,14 @@ class LineReader {
   // What to prefetch for a later block. Lines in place fetch themselves.
   kernels::Lookahead locate(Span rows, Span cols) const {
     const kernels::Lookahead ahead = form_.matrix.locate(rows, cols);
-    return form_.is_in_place() ? kernels::Lookahead{} : ahead;
+    return form_.is_in_place() && floats_.rows() == 0 ? kernels::Lookahead{} : ahead;
   }
 
  private:
   const LineForm<T>& form_;
   Reader<T> reader_;
   std::optional<Window> window_;
+  Plain<float> floats_;
 };
 
 }  // namespace eigenpca

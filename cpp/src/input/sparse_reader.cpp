@@ -14,7 +14,7 @@ Vector sparse_offset(const Centring& centring) {
 }
 
 template <class T>
-kernels::SparseBlock<T> SparseReader<T>::read_stored(Span rows) {
+const kernels::SparseBlock<T>& SparseReader<T>::read_stored(Span rows) {
   resized(root_weights_, rows.count).setOnes();
   if (rows_.is_weighted()) rows_.root_weights(rows, root_weights_.data());
   window_ = rows_.source().window(rows, {0, rows_.cols()});
@@ -38,7 +38,8 @@ kernels::SparseBlock<T> SparseReader<T>::read_stored(Span rows) {
     read_line(values_from(view, entries.first), entries.count, converted_.values.data());
     block.values = converted_.values.data();
   }
-  return block;
+  far_.reset();
+  return stored_ = block;
 }
 
 template <class T>
@@ -87,21 +88,22 @@ void SparseReader<T>::for_each_far_cell(const kernels::SparseBlock<T>& stored, I
 }
 
 template <class T>
-std::array<kernels::SparseBlock<T>, 2> SparseReader<T>::read_apart(Span rows) {
-  const kernels::SparseBlock<T> stored = read_stored(rows);
+const kernels::SparseBlock<T>& SparseReader<T>::far_columns() {
+  if (far_) return *far_;
+  const Span rows{0, stored_.rows};
   const auto count = static_cast<Index>(centring_.far_columns.size());
   filled_.starts.resize(rows.count + 1);
   filled_.columns.resize(rows.count * count);
   filled_.values.resize(rows.count * count);
   for (Index row = 0, to = 0; row < rows.count; ++row) {
-    for_each_far_cell(stored, row, [&](Index, T value, Span) {
+    for_each_far_cell(stored_, row, [&](Index, T value, Span) {
       filled_.columns[to] = static_cast<std::int32_t>(rows_.cols() + to - row * count);
       filled_.values[to++] = value;
     });
     filled_.starts[row + 1] = to;
   }
-  return {stored,
-          {filled_.starts.data(), filled_.columns.data(), filled_.values.data(), rows.count}};
+  return far_.emplace(kernels::SparseBlock<T>{filled_.starts.data(), filled_.columns.data(),
+                                              filled_.values.data(), rows.count});
 }
 
 // Merges each row's entries with the far columns; both rise.

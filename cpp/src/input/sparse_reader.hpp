@@ -3,7 +3,6 @@
 // B is X, except that the far columns are stored in full, with their shift subtracted.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -26,8 +25,10 @@ class SparseReader {
   kernels::SparseBlock<T> read(Span rows);
 
   // The same B without copying the entries, as two blocks. The first is X, whose far columns must
-  // be passed over. The second has B's f-th far column as column cols + f, and nothing else.
-  std::array<kernels::SparseBlock<T>, 2> read_apart(Span rows);
+  // be passed over. The second has B's f-th far column as column cols + f, and nothing else. It is
+  // made when first asked for, which is quicker once the first has been through the cache.
+  const kernels::SparseBlock<T>& read_stored(Span rows);
+  const kernels::SparseBlock<T>& far_columns();
 
   // Of the last block's rows; ones if there are no weights.
   const Vector& root_weights() const { return root_weights_; }
@@ -39,7 +40,6 @@ class SparseReader {
     std::vector<T> values;
   };
 
-  kernels::SparseBlock<T> read_stored(Span rows);
   template <class Visit>
   void for_each_far_cell(const kernels::SparseBlock<T>& stored, Index row,
                          const Visit& visit) const;
@@ -49,6 +49,8 @@ class SparseReader {
   const Rows& rows_;
   const Centring& centring_;
   std::optional<Window> window_;
+  kernels::SparseBlock<T> stored_{};
+  std::optional<kernels::SparseBlock<T>> far_;
   Arrays converted_;
   Arrays filled_;
   Vector root_weights_;

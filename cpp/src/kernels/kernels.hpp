@@ -239,6 +239,8 @@ struct KernelSet {
   RealKernels<double> doubles;
   void (*reflect)(const Reflection&);
   IntegerKernels integers;
+  // Whether a product's entry has the same bits however its rows and columns are cut up.
+  bool has_fixed_sums;
 };
 
 KernelSet portable_kernels();

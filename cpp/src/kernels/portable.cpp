@@ -251,7 +251,7 @@ RealKernels<T> real_kernels() {
 }  // namespace
 
 KernelSet portable_kernels() {
-  return {"portable", real_kernels<float>(), real_kernels<double>(), reflect, {}};
+  return {"portable", real_kernels<float>(), real_kernels<double>(), reflect, {}, false};
 }
 
 }  // namespace eigenpca::kernels

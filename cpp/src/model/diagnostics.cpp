@@ -1,6 +1,7 @@
 // Statistics of rows under a model, block by block and in float64; model.hpp has the formulas.
 #include <atomic>
 #include <functional>
+#include <mutex>
 #include <optional>
 #include <stdexcept>
 #include <vector>
@@ -39,12 +40,37 @@ struct Visitor {
   std::function<bool(Span rows, Span cols, const ConstMatrixRef& cells)> band;
 };
 
+// By V V' g - g, for a random g.
+bool are_orthonormal_enough(const Matrix& components) {
+  RandomStream random;
+  const Vector g = random_matrix(components.rows(), 1, random);
+  return (components * (components.transpose() * g) - g).cwiseAbs().maxCoeff() <=
+         kOrthonormalEnough;
+}
+
+// Unless they are, Q is |a|^2 - |t|^2 + t'(V V' - I) t.
 bool sparse_blocks(const ModelState& model, const Rows& rows, Need need, Team& team,
                    const Visitor& visit) {
   std::atomic<bool> finite = true;
+  std::once_flag measured_once;
+  Matrix defect;  // V V' - I, or empty if that is negligible
+  const auto measure_defect = [&] {
+    if (are_orthonormal_enough(model.components)) return;
+    defect = -Matrix::Identity(model.n_components(), model.n_components());
+    add_dots(lines_of<double>(model.components), model.components, defect);
+  };
   score_sparse_rows<double>(model, rows, team, [&](Index stretch, Scored& scored) {
     Measured block{std::move(scored), {}};
     block.q = block.squared_lengths - block.scores.rowwise().squaredNorm();
+    // The last term matters only where the first two cancel.
+    if (need == Need::q && (2 * block.q.array() < block.squared_lengths.array()).any()) {
+      std::call_once(measured_once, measure_defect);
+      if (defect.size() > 0) {
+        Matrix images = Matrix::Zero(block.rows.count, defect.rows());
+        add_dots(lines_of<double>(block.scores), defect, images);
+        block.q += images.cwiseProduct(block.scores).rowwise().sum();
+      }
+    }
     for (Index i = 0; need == Need::q && i < block.rows.count; ++i) {
       if (!(block.q[i] < kLeastDifference * block.squared_lengths[i])) continue;
       const Vector a = standardised_row(model, rows, block.rows.first + i);
@@ -53,14 +79,6 @@ bool sparse_blocks(const ModelState& model, const Rows& rows, Need need, Team& t
     if (!block.squared_lengths.allFinite() || !visit.block(stretch, block)) finite = false;
   });
   return finite;
-}
-
-// By V V' g - g, for a random g.
-bool are_orthonormal_enough(const Matrix& components) {
-  RandomStream random;
-  const Vector g = random_matrix(components.rows(), 1, random);
-  return (components * (components.transpose() * g) - g).cwiseAbs().maxCoeff() <=
-         kOrthonormalEnough;
 }
 
 // Where that fails, the residual is formed cell by cell, so Q is accurate however small it is

@@ -53,7 +53,7 @@ bool map_in(const ModelState& model, Direction direction, const Input& in, const
     return finite;
   }
   Team team(thread_count(threads), &progress);
-  if (in.dense() != nullptr) team.share_workers();
+  if (in.dense() != nullptr && kernels::active_set().has_fixed_sums) team.share_workers();
   const Rows rows(in, {}, team, naming_for(model, direction));
   const bool finite = !projects          ? map_blocks<T>(model, direction, rows, out, team)
                       : rows.is_sparse() ? project_sparse<T>(model, rows, out, team)

@@ -11,9 +11,10 @@ namespace eigenpca {
 namespace {
 
 // The two terms cancel for a row that is close to the mean. If its squared distance is under this
-// fraction of the offset's, it is taken as a dense row.
+// fraction of the offset's, it is taken as a dense row. A float32 sum may be 68 roundoffs off,
+// which leaves 1e-5 of the row's norm no space for more cancellation than that.
 template <class T>
-constexpr double kTooClose = std::is_same_v<T, float> ? 3e-2 : 1e-3;
+constexpr double kTooClose = std::is_same_v<T, float> ? 0.5 : 1e-3;
 
 // The products are taken in T.
 template <class T>

@@ -89,7 +89,7 @@ Matrix probe_dense(const Rows& rows, const Centring& centring, const Matrix& pro
   const RowMatrix<T> vectors = (probes * centring.factor.asDiagonal()).template cast<T>();
   const SplitShift<T> shift(centring.shift);
   const Vector correction = vectors.template cast<double>() * shift.rest;
-  const bool converts = size_of(rows.type()) < static_cast<Index>(sizeof(float));
+  const bool converts = is_short(rows.type());
   const auto rows_for = [&](Index cells) {
     return round_up(ceil_div(cells, cols.count), kernels::kRowMultiple);
   };

@@ -15,7 +15,7 @@ constexpr Index kPanel = kernels::kPanelMultiple;
 // A block's rows are the terms of one running sum of the thin products.
 constexpr Index kBlockRows = kPanel;
 // Passes that go one way only take long rows in bands of this many columns.
-constexpr Index kBandCols = 16 * kPanel;
+constexpr Index kBandCols = 8 * kPanel;
 
 // Q M'M, with each block going there and back while it is in the cache.
 template <class T>

@@ -125,8 +125,10 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
   Array e_of(count), g_of(count), block_g_of(count), q_of(count), peak(count), lost(count),
       t(count);
   Vector v2;
+  Array unspanned = Array::Ones(squares_.size());  // the most that v_j^2 is in any other pair
   for (Index i = 0; i < count; ++i) {
     v2 = vectors.row(i).cwiseAbs2();
+    unspanned -= v2.array();
     e_of[i] = v2.dot(e);
     g_of[i] = v2.dot(g);
     block_g_of[i] = v2.dot(block_g);
@@ -159,6 +161,21 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
                   u * (2 * kCellRoundoffs * (t * q_of).sqrt() + kLoneEntryRoundoffs * peak +
                        kLeastRoundoffs * t) +
                   lost + kUnseenDoubleError * kRoundoff<double> * squares_.sum();
+  // Another pair may have a far larger error than these, as the difference of two long and nearly
+  // equal columns has. Its true value may then lie above theirs.
+  const auto most_of = [&](const Vector& x) {
+    return std::min(x.maxCoeff(),
+                    x.mean() + (unspanned.max(0.0) * (x.array() - x.mean()).max(0.0)).sum());
+  };
+  const double other_t = std::max(next_value, 0.0) + offset.squaredNorm();
+  const double other_q = most_of(squares_);
+  const double hidden =
+      kDeviations * std::sqrt(2 * std::pow(most_of(e), 2) + 4 * (other_t + other_q) * most_of(g)) +
+      u * (2 * kCellRoundoffs * std::sqrt(other_t * other_q) + kLoneEntryRoundoffs * other_q) +
+      std::pow(all_lost_root, 2);
+  const double most_of_others =
+      count < squares_.size() ? next_value + std::min(hidden, norm().total()) : 0;
+
   Array couplings(count + 1), gaps(count + 1);
   for (Index i = 0; i < count; ++i) {
     couplings.head(count) =
@@ -169,7 +186,7 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
     couplings[count] = count < squares_.size() ? variances[i] : 0;
     gaps[count] = values[i] - next_value;
     const double shift = second_order(couplings, gaps, errors.values[i]);
-    errors.values[i] += shift;
+    errors.values[i] = std::max(errors.values[i] + shift, most_of_others - values[i]);
     // Within a cluster E chooses the vectors, and v'E v is as large as the shift.
     errors.residuals[i] = std::hypot(errors.residuals[i], shift);
     errors.long_residuals[i] = std::hypot(errors.long_residuals[i], shift);

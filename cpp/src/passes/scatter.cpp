@@ -48,14 +48,20 @@ OuterProducts trusted_products(const Rows& rows, bool center, Precision precisio
     if (has_sparse_scatter(rows, false))
       return {sparse_outer_products(rows, centring, team), std::move(totals)};
   }
-  if (precision == kInteger) centring = whole_centring(rows, center, centring.shift);
+  if (precision == kInteger) {
+    Centring whole = whole_centring(rows, center, centring.shift);
+    OuterProducts products = outer_products({rows, whole}, kInteger, team);
+    if ((center && recentre_exactly(products, whole, rows.total_weight())) ||
+        !better_centring(rows, whole, products.totals, center, 0)) {
+      centring = std::move(whole);
+      return products;
+    }
+    // Only the guess is sure to give a constant column exact zeros.
+    precision = kFloat64;
+  }
   for (int attempt = 0;; ++attempt) {
     OuterProducts products = products_of({rows, centring}, precision, team, seed);
     if (precision.is_coarse() && !products.lower.diagonal().allFinite()) return products;
-    if (precision == kInteger) {
-      if (center && recentre_exactly(products, centring, rows.total_weight())) return products;
-      precision = kFloat64;
-    }
     std::optional<Centring> better =
         better_centring(rows, centring, products.totals, center, attempt);
     if (!better) return products;

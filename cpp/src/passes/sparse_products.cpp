@@ -1,7 +1,6 @@
 #include "passes/sparse_products.hpp"
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "input/sparse_reader.hpp"
@@ -16,10 +15,6 @@ constexpr Index kLanes = kernels::kSparseWidthMultiple;
 constexpr double kEntryCost = 100;
 // Threads' own totals together: this, or as much as the entries take.
 constexpr double kPrivateTotalsBytes = 128e6;
-
-// As SparseReader::read_apart gives them.
-template <class T>
-using Blocks = std::array<kernels::SparseBlock<T>, 2>;
 
 Index far_count(const Centring& centring) {
   return static_cast<Index>(centring.far_columns.size());
@@ -64,14 +59,16 @@ class BlockScores {
     }
   }
 
-  void operator()(Span, const Blocks<T>& blocks, const Vector& roots, Scores<T>& scores) const {
-    kernels::active<T>().sparse_times(blocks[0], columns_.data(), kLanes, scores.data());
-    if (const auto& far = blocks[1]; far.starts[far.rows] > 0) {
+  void operator()(Span, const kernels::SparseBlock<T>& stored, SparseReader<T>& reader,
+                  Scores<T>& scores) const {
+    kernels::active<T>().sparse_times(stored, columns_.data(), kLanes, scores.data());
+    if (const auto& far = reader.far_columns(); far.starts[far.rows] > 0) {
       Scores<T> more(far.rows, kLanes);
       kernels::active<T>().sparse_times(far, columns_.data(), kLanes, more.data());
       scores += more;
     }
-    scores = roots.cast<T>().asDiagonal() * (scores.rowwise() - correction_);
+    scores =
+        reader.root_weights().template cast<T>().asDiagonal() * (scores.rowwise() - correction_);
   }
 
  private:
@@ -82,7 +79,7 @@ class BlockScores {
 // Gives the block's rows of U'.
 template <class T>
 auto rows_of(const ConstMatrixRef& coefficients) {
-  return [&](Span rows, const Blocks<T>&, const Vector&, Scores<T>& scores) {
+  return [&](Span rows, const kernels::SparseBlock<T>&, SparseReader<T>&, Scores<T>& scores) {
     scores.setZero();
     scores.leftCols(coefficients.rows()) =
         coefficients.middleCols(rows.first, rows.count).transpose().template cast<T>();
@@ -118,15 +115,14 @@ Matrix combine(const Rows& rows, const Centring& centring, Index count,
   Sweep::sparse(rows, centring, parts).run(team, [&](const Block& block) {
     SparseReader<T>& reader = readers.at(block.worker, rows, centring);
     Combination<T>& own = combinations.at(block.stretch, cols + far_count(centring));
-    const auto entries = reader.read_apart(block.rows);
+    const auto entries = reader.read_stored(block.rows);
     Scores<T>& scores = resized(own.scores, block.rows.count, kLanes);
-    make_scores(block.rows, entries, reader.root_weights(), scores);
+    make_scores(block.rows, entries, reader, scores);
     scores = reader.root_weights().template cast<T>().asDiagonal() * scores;
     own.score_sums += scores.template cast<double>().colwise().sum();
-    for (const kernels::SparseBlock<T>& part : entries) {
-      kernels::active<T>().sparse_transposed_times(
-          part, scores.data(), {own.recent.data(), own.terms.data(), own.totals.data(), cols});
-    }
+    const kernels::ColumnSums<T> sums{own.recent.data(), own.terms.data(), own.totals.data(), cols};
+    kernels::active<T>().sparse_transposed_times(entries, scores.data(), sums);
+    kernels::active<T>().sparse_transposed_times(reader.far_columns(), scores.data(), sums);
   });
   Sums score_sums = Sums::Zero();
   combinations.for_each([&](const Combination<T>& own) { score_sums += own.score_sums; });
@@ -159,8 +155,8 @@ Matrix scores_of(const Rows& rows, const Centring& centring, const ConstMatrixRe
   Sweep::sparse(rows, centring, parts).run(team, [&](const Block& block) {
     SparseReader<T>& reader = readers.at(block.worker, rows, centring);
     Scores<T>& scores = resized(buffers.at(block.worker), block.rows.count, kLanes);
-    const auto entries = reader.read_apart(block.rows);
-    multiply(block.rows, entries, reader.root_weights(), scores);
+    const auto entries = reader.read_stored(block.rows);
+    multiply(block.rows, entries, reader, scores);
     result.middleCols(block.rows.first, block.rows.count) =
         scores.leftCols(vectors.rows()).transpose().template cast<double>();
   });

@@ -18,6 +18,50 @@ struct CarriedRow {
   Vector carried;  // empty until then
 };
 
+// Later rows of AA' are longer, so each thread takes several stretches of them.
+constexpr Index kStretchesPerWorker = 8;
+// Entries lead to columns all over memory, so each is fetched this early.
+constexpr Index kEntriesAhead = 8;
+
+// A copy of A's entries, column by column and from the top down.
+class Columns {
+ public:
+  struct Entry {
+    Index row;
+    double value;
+  };
+
+  // One pass counts each column's entries, and another puts them in place.
+  Columns(const Rows& rows, const Centring& centring, Team& team) : starts_(rows.cols() + 2) {
+    SparseReader<double> reader(rows, centring);
+    const Sweep sweep = Sweep::sparse(rows, centring, 1);
+    sweep.run(team, [&](const Block& block) {
+      const auto entries = reader.read(block.rows);
+      std::for_each_n(entries.columns, entries.starts[entries.rows] - entries.starts[0],
+                      [&](Index column) { ++starts_[column + 2]; });
+    });
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    entries_ = Aligned<Entry>(starts_.back());
+    sweep.run(team, [&](const Block& block) {
+      const auto entries = reader.read(block.rows);
+      for (Index row = 0, e = 0; row < entries.rows; ++row) {
+        const double root = reader.root_weights()[row];
+        for (const Index end = entries.starts[row + 1] - entries.starts[0]; e < end; ++e) {
+          const Index column = entries.columns[e];
+          entries_.data()[starts_[column + 1]++] = {
+              block.rows.first + row, entries.values[e] * (root * centring.factor[column])};
+        }
+      }
+    });
+  }
+
+  const Entry* first_of(Index column) const { return entries_.data() + starts_[column]; }
+
+ private:
+  std::vector<Index> starts_;
+  Aligned<Entry> entries_;
+};
+
 }  // namespace
 
 // Every thread reads all rows and adds to its own rows of the one matrix: with p threads, every
@@ -45,9 +89,7 @@ Matrix sparse_outer_products(const Rows& rows, const Centring& centring, Team& t
         if (column % parts != block.band) continue;
         double* totals = lower.row(column).data();
         const double own = a[i];
-        const double* const others = a.data();
-#pragma GCC unroll 4
-        for (std::size_t j = 0; j <= i; ++j) totals[columns[j]] += own * others[j];
+        for (std::size_t j = 0; j <= i; ++j) totals[columns[j]] += own * a[j];
         CarriedRow& sum = band[column / parts];
         if (++sum.additions % kBlockDepth != 0) continue;
         if (sum.carried.size() == 0) sum.carried = Vector::Zero(column + 1);
@@ -62,42 +104,44 @@ Matrix sparse_outer_products(const Rows& rows, const Centring& centring, Team& t
   return lower;
 }
 
-// One pass counts each column's entries, and another puts them in place.
+// Row i of AA' is the sum, over row i's entries, of each times its column down to that entry
+// (Gustavson, 1978). That row stays in the first-level cache meanwhile.
 OuterProducts sparse_gram(const Rows& rows, const Centring& centring, Team& team) {
-  SparseReader<double> reader(rows, centring);
-  const Sweep sweep = Sweep::sparse(rows, centring, 1);
-  std::vector<std::int64_t> starts(rows.cols() + 2);
+  const Columns columns(rows, centring, team);
+  const Index size = rows.n_rows();
+  OuterProducts products{zeros(size, size), {{}, Vector::Zero(size), {}}};
+  const int workers = team.parts(200 * rows.cells());
+  Sweep sweep = Sweep::sparse(rows, centring, workers);
+  sweep.stretches = kStretchesPerWorker * workers;
+  Slots<SparseReader<double>> readers(workers);
   sweep.run(team, [&](const Block& block) {
+    SparseReader<double>& reader = readers.at(block.worker, rows, centring);
     const auto entries = reader.read(block.rows);
-    std::for_each_n(entries.columns, entries.starts[entries.rows] - entries.starts[0],
-                    [&](Index column) { ++starts[column + 2]; });
-  });
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  const Aligned<std::int64_t> places(starts.back());
-  const Aligned<double> values(starts.back());
-  Vector squares(rows.n_rows());
-  sweep.run(team, [&](const Block& block) {
-    const auto entries = reader.read(block.rows);
+    Vector carried;
     for (Index row = 0, e = 0; row < entries.rows; ++row) {
-      const double root = reader.root_weights()[row];
-      double sum = 0, low = 0;
-      for (const Index end = entries.starts[row + 1] - entries.starts[0]; e < end; ++e) {
-        const double a = entries.values[e] * (root * centring.factor[entries.columns[e]]);
-        const Index entry = starts[entries.columns[e] + 1]++;
-        places.data()[entry] = block.rows.first + row;
-        values.data()[entry] = a;
-        add_compensated(sum, low, a * a);
+      const Index i = block.rows.first + row;
+      const Index end = entries.starts[row + 1] - entries.starts[0];
+      double* const totals = products.lower.row(i).data();
+      double squares = 0, low = 0;
+      carried.setZero(i + 1);
+      while (e < end) {
+        for (const Index stop = std::min(end, e + kBlockDepth); e < stop; ++e) {
+          __builtin_prefetch(
+              columns.first_of(entries.columns[std::min(e + kEntriesAhead, end - 1)]));
+          const double a = entries.values[e] *
+                           (reader.root_weights()[row] * centring.factor[entries.columns[e]]);
+          const Columns::Entry* other = columns.first_of(entries.columns[e]);
+          for (; other->row < i; ++other) totals[other->row] += a * other->value;
+          totals[i] += a * a;
+          add_compensated(squares, low, a * a);
+        }
+        carry(totals, carried.data(), i + 1);
       }
-      squares[block.rows.first + row] = sum + low;
+      products.lower.row(i).head(i + 1) += carried.transpose();
+      products.totals.squares[i] = squares + low;
     }
   });
-
-  const Input turned(SparseView{values.data(), Type::float64, rows.cols(), rows.n_rows(),
-                                starts.back(), starts.data(), places.data(), Type::int64});
-  const InMemory source(turned);
-  const Rows columns(source, {}, team);
-  const Centring none = Centring::identity(rows.n_rows());
-  return {sparse_outer_products(columns, none, team), {{}, std::move(squares), {}}};
+  return products;
 }
 
 }  // namespace eigenpca

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "base/tuning.hpp"
@@ -62,7 +63,8 @@ class Team::Pool {
     while (!wait_until([&] { return busy_ == 0; })) {
       if (!failed_) guarded([&] { team_->notify_if_due(); });
     }
-    if (failed_.exchange(false)) std::rethrow_exception(failure_);
+    // The pool may outlive what the exception holds on to.
+    if (failed_.exchange(false)) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
   // Leaves it for another team to take. The one that was there before ends.

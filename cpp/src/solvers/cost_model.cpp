@@ -15,7 +15,9 @@ namespace {
 // Reading and packing one dense cell of four bytes.
 constexpr double kReadCell = 14;
 // One stored entry, in a sparse float32 product with 16 vectors there and back.
-constexpr double kSparseEntry = 200;
+constexpr double kSparseEntry = 150;
+// A whole scatter, with its packing and its totals, over its products alone.
+constexpr double kScatterOverhead = 1.2;
 // The vectors of length d that the check holds at once.
 constexpr double kCheckVectors = 10;
 // For a share of the variance, Lanczos starts out for this many components.
@@ -103,14 +105,16 @@ lanczos::OperatorCost on_matrix(Index size, const Precision& precision, Index co
           basis_for(size, precision, count)};
 }
 
-double forming_and_decomposing(const Job& job, const Precision& precision) {
+double forming_and_decomposing(const Job& job, const Precision& precision, double flatness) {
   const Rows& rows = job.rows;
   const Index size = job.short_side();
   const Index count = expected_count(job.request);
-  double form = 1.0 * rows.n_rows() * rows.cols() * (size * precision.cost + kReadCell);
+  double form =
+      1.0 * rows.n_rows() * rows.cols() * (kScatterOverhead * size * precision.cost + kReadCell);
   if (has_sparse_scatter(rows, job.is_wide())) form = sparse_scatter_cost(rows, job.is_wide());
   const auto products = on_matrix(size, cheapest_copy(size, job.request), count);
-  return form + std::min(eigenpairs_cost(size, count), lanczos::run_cost(products, count));
+  return form +
+         std::min(eigenpairs_cost(size, count), lanczos::run_cost(products, count, flatness));
 }
 
 bool repays_float32(const Rows& rows, Index width) {
@@ -145,7 +149,7 @@ bool prefers_lanczos_on_rows(const Job& job, const Precision& forming) {
   const Index count = first_count(job.request);
   return lanczos::run_cost(on_rows(job, precision_on_rows(job), count), count) +
              read_cost(job.rows) <
-         lanczos_fraction(job.request) * forming_and_decomposing(job, forming);
+         lanczos_fraction(job.request) * forming_and_decomposing(job, forming, 0);
 }
 
 // trace^2 / |S|_F^2 is about how many values are as large as the first. The spectrum is flat where

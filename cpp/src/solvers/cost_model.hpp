@@ -19,8 +19,9 @@ Index first_count(const Request& request);
 lanczos::OperatorCost on_rows(const Job& job, const Precision& precision, Index count);
 lanczos::OperatorCost on_matrix(Index size, const Precision& precision, Index count);
 
-// Forming the smaller of A'A and AA', and decomposing it in the cheaper way.
-double forming_and_decomposing(const Job& job, const Precision& precision);
+// Forming the smaller of A'A and AA', and decomposing it in the cheaper way. `flatness` is as for
+// lanczos::run_cost.
+double forming_and_decomposing(const Job& job, const Precision& precision, double flatness);
 
 // The precision that Lanczos on the rows starts in.
 Precision precision_on_rows(const Job& job);

@@ -147,8 +147,9 @@ std::optional<Failure> RowLadder::obstacle(const Rung& rung) const {
 
 double RowLadder::budget_on_rows(const Rung& rung) const {
   if (!direct_fits_) return HUGE_VAL;
+  // Only a flat spectrum makes it give up, and that slows Lanczos on the matrix too.
   const double direct =
-      cost::forming_and_decomposing(job_, rules_out_coarse(rung) ? kFloat64 : likely_);
+      cost::forming_and_decomposing(job_, rules_out_coarse(rung) ? kFloat64 : likely_, 1);
   return named_ == Solver::krylov ? std::max(kNamedPatience * direct, kNamedLeastBudget) : direct;
 }
 

@@ -92,7 +92,8 @@ TEST(lanczos_on_the_matrix_multiplies_by_a_copy_in_either_precision) {
   tuning.cached_bytes = 0;
   const Table cells = planted(6000, 64, falling(3, 0.8));
   const auto path = [&](Type type, Index count) {
-    const Stored X(cells, type);
+    // Rows that lie in place would go to Lanczos themselves.
+    const Stored X(cells, type, Layout::columns);
     const Model model = fit(X.view(), keeping(count));
     check_contract(model, by_dense_route(X.values(), keeping(count)), type);
     return path_of(model.report());

@@ -38,7 +38,7 @@ RealKernels<T> real_kernels() {
 }  // namespace
 
 KernelSet EIGENPCA_KERNELS() {
-  return {kSetName, real_kernels<float>(), real_kernels<double>(), reflect, {}};
+  return {kSetName, real_kernels<float>(), real_kernels<double>(), reflect, {}, true};
 }
 
 }  // namespace eigenpca::kernels
