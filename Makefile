@@ -28,7 +28,7 @@ lint: .venv/has-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	find cpp python -name '*.[ch]pp' | xargs $(BIN)/clang-format --dry-run --Werror
+	find bench cpp python -name '*.[ch]pp' -o -name '*.h' | xargs $(BIN)/clang-format --dry-run --Werror
 	$(CONFIGURE) $(FROM_VENV) -DEIGENPCA_PYTHON=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
 	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 	find cpp python -name '*.cpp' | xargs -n 1 -P $(CORES) $(BIN)/clang-tidy --quiet -p build/$@

@@ -36,7 +36,7 @@ def fits(X: Any, k: int) -> Calls:
         sklearnex.decomposition.PCA(k, random_state=0).fit(X).singular_values_
     )
     if min(X.shape) <= LARGEST_BY_HAND:
-        calls["NumPy"] = partial(_numpy, X, k)
+        calls["NumPy"] = partial(by_numpy, X, k)
         if X.dtype == np.float32:
             calls["faiss"] = partial(_faiss, X, k)
     elif k <= MOST_BY_ARPACK:
@@ -82,7 +82,7 @@ def maps(model: eigenpca.Model, given: Any, *, recover: bool) -> Calls:
     }
 
 
-def _numpy(X: Any, k: int) -> Any:
+def by_numpy(X: Any, k: int) -> Any:
     """Centre, form the smaller product, and ask LAPACK for the top k."""
     A = X - X.mean(axis=0)
     tall = A if len(A) >= A.shape[1] else A.T

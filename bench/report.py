@@ -9,6 +9,15 @@ from matplotlib.figure import Figure
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
 
+def duration(seconds: float) -> str:
+    unit, size = ("s", 1) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-3 else ("µs", 1e-6)
+    return f"{seconds / size:.3g} {unit}"
+
+
+def ratio_text(ratio: float) -> str:
+    return f"**{ratio:.2f}x**" if ratio >= 1 else f"**{ratio:.2f}x, a loss**"
+
+
 def update_table(name: str, rows: Sequence[Sequence[str]]) -> None:
     """Replaces the rows that have the same first cell, and appends the others."""
 

@@ -9,6 +9,8 @@ import sys
 import warnings
 from importlib.metadata import version
 
+import calls
+import from_cpp
 import hard_inputs
 import machine
 import ratios
@@ -27,12 +29,12 @@ RATIOS = ratios.DEFAULT | ratios.OPT_IN | solvers.SWEEPS
 # The other workloads: the table that each fills, and what makes its rows.
 TABLES = {name: ("ratios", rows) for name, rows in RATIOS.items()}
 TABLES["hard-inputs"] = ("hard-inputs", hard_inputs.rows)
+TABLES["calls"] = ("calls", calls.rows)
+TABLES["cpp"] = ("cpp", from_cpp.rows)
 
 
 def _entry(timing: Timing, error: float) -> str:
-    seconds = timing.seconds
-    unit, size = ("s", 1) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-3 else ("µs", 1e-6)
-    return f"{seconds / size:.3g} {unit}, {error:.0e}, {timing.extra_bytes / 1e6:.0f} MB"
+    return f"{report.duration(timing.seconds)}, {error:.0e}, {timing.extra_bytes / 1e6:.0f} MB"
 
 
 def run_race(name: str, limits: machine.Machine) -> tuple[float, str]:
@@ -43,7 +45,7 @@ def run_race(name: str, limits: machine.Machine) -> tuple[float, str]:
         flops.append(limits.flops())
         bandwidths.append(limits.bandwidth())
 
-    timings = in_turns(race.calls, 7, measure_machine)
+    timings = in_turns(race.calls, 5, measure_machine)
     errors = {who: race.error_of(timing.answer) for who, timing in timings.items()}
     ours = timings.pop(OURS)
     order = sorted(timings, key=lambda who: timings[who].seconds)
@@ -54,7 +56,7 @@ def run_race(name: str, limits: machine.Machine) -> tuple[float, str]:
     row = [
         name,
         race.data,
-        f"**{ratio:.2f}x**" if ratio >= 1 else f"**{ratio:.2f}x, a loss**",
+        report.ratio_text(ratio),
         _entry(ours, errors[OURS]),
         f"{least / ours.seconds:.0%} of {limit}",
         "<br>".join(f"{who}: {_entry(timings[who], errors[who])}" for who in order),
@@ -81,7 +83,7 @@ def main(names: list[str]) -> None:
     warnings.simplefilter("ignore")
     limits = machine.Machine()
     speedups = {}
-    for name in names or [*workloads.DEFAULT, *ratios.DEFAULT]:
+    for name in names or [*workloads.DEFAULT, "calls", "cpp", *ratios.DEFAULT]:
         if name in RACES:
             speedups[name] = run_race(name, limits)
             continue

@@ -8,15 +8,16 @@ import datasets
 import eigenpca
 import numpy as np
 import peers
+import real
 import scipy.linalg
 import scipy.sparse
-from machine import EXTENSIONS
 from numpy import float32, float64, uint8
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 BATCH_ROWS = 5000
-# How many times faster than float64 the processor multiplies each type.
-SPEED_OF = {"float64": 1, "float32": 2, "integer": 8 if "avx512_vnni" in EXTENSIONS else 2}
+# How many times faster than float64 the processor multiplies each type. Integers count as float32,
+# so where they are quicker than that, a share of the limit can pass 100%.
+SPEED_OF = {"float64": 1, "float32": 2, "int16": 2, "integer": 2}
 
 
 @dataclass
@@ -60,8 +61,11 @@ def _fit_race(X: Any, k: int, calls: peers.Calls | None = None, note: str = "") 
         passes, speed = model.report.passes, SPEED_OF[model.report.precision]
         if scipy.sparse.issparse(X):
             return 0, passes * (X.data.nbytes + X.indices.nbytes)
-        on_rows = 4 * 16 * (passes - 1)
-        return X.size * (on_rows if passes > 10 else min(X.shape)) / speed, passes * X.nbytes
+        # A step takes 8 vectors there and back, or more for many components.
+        on_rows = 4 * np.clip(k // 256 * 16, 8, 48) * (passes - 2)
+        is_on_rows = model.report.attempts[-1].method == "Lanczos on the rows"
+        per_cell = on_rows if is_on_rows else min(X.shape)
+        return X.size * per_cell / speed, passes * X.nbytes
 
     return Race(_describe(X, k) + note, calls or peers.fits(X, k), error_of, work_of)
 
@@ -93,6 +97,12 @@ def _map_race(X: Any, k: int, *, one_row: bool = False, recover: bool = False) -
 falling = datasets.falling
 
 DEFAULT: dict[str, Callable[[], Race]] = {
+    "tokens": lambda: _fit_race(real.gpt2_tokens(), 128, note=": GPT-2's token embeddings"),
+    "patches": lambda: _fit_race(real.unit_patches("camera", 16, 2), 64, note=": of a photograph"),
+    "colour-patches": lambda: _fit_race(
+        real.patches("astronaut", 16, 2), 32, note=": of a photograph"
+    ),
+    "text": lambda: _fit_race(real.source_text(50), 100, note=": TF-IDF of Python's library"),
     "faces": lambda: _fit_race(falling(5000, 1024, float64), 100),
     "faces-all": lambda: _fit_race(falling(5000, 1024, float64), 1024),
     "tall": lambda: _fit_race(falling(2_000_000, 32, float64), 8),

@@ -76,6 +76,12 @@ std::optional<kernels::Panels<T>> Reader<T>::read_whole(Span rows, Span cols) {
   return read_block(rows, cols) ? std::optional(packed_.at()) : std::nullopt;
 }
 
+template <class T>
+void Reader<T>::set_gain(double gain) {
+  gain_ = gain;
+  features_ = {0, 0};
+}
+
 // A float kernel would round doubles before the shift, so they take the way that shifts first.
 template <class T>
 bool Reader<T>::shifts_in_kernel() const {
@@ -123,9 +129,11 @@ void Reader<T>::prepare_features(Span features) {
   } else {
     high_ = low_ = Constants::Zero(features.count);
   }
-  factor_ = own(centring.factor).template cast<T>();
   if (matrix_.extra_factors != nullptr && !matrix_.transposed) {
-    factor_.array() *= own(*matrix_.extra_factors).template cast<T>().array();
+    factor_ =
+        (gain_ * own(centring.factor).cwiseProduct(own(*matrix_.extra_factors))).template cast<T>();
+  } else {
+    factor_ = (gain_ * own(centring.factor)).template cast<T>();
   }
 }
 

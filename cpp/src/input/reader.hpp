@@ -24,6 +24,9 @@ class Reader {
   // Nothing unless the cells are whole numbers that T holds exactly. The shift must be whole too.
   std::optional<kernels::Panels<T>> read_whole(Span rows, Span cols);
 
+  // Multiplies the blocks that are read from now on by this too.
+  void set_gain(double gain);
+
   // The root weights of the last block's samples, or null if there are none.
   const double* root_weights() const { return weighted_ ? root_weights_.data() : nullptr; }
 
@@ -41,6 +44,7 @@ class Reader {
   Index most_rows_, most_cols_;
   Packed<T> packed_;  // whichever of these is in use is made by the first read
   Plain<T> plain_;
+  double gain_ = 1;
   bool weighted_;
   bool expects_whole_ = false;
   Span features_{0, 0};  // which the constants below belong to

@@ -80,6 +80,7 @@ struct Product {
   const T* bias;  // null: 0
   Index stride;   // between the rows of totals or out, in cells
   Lookahead ahead;
+  double gain;  // what a product of floats is multiplied by on its way to the totals
 };
 
 // A row-major count x length matrix, and a vector to multiply it with.

@@ -96,7 +96,8 @@ void product(const Product<T>& job) {
           tile.noalias() += piece(job.left, row, step, rows, depth) * right;
         }
         if (job.totals != nullptr) {
-          Strided<double>(job.totals + corner, rows, cols, stride) += tile.template cast<double>();
+          Strided<double>(job.totals + corner, rows, cols, stride) +=
+              (sizeof(T) == sizeof(float) ? job.gain : 1) * tile.template cast<double>();
           tile.setZero();
         }
       }

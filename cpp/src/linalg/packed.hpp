@@ -70,7 +70,7 @@ template <class T>
 kernels::Product<T> product(kernels::Panels<T> left, kernels::Panels<T> right, Index depth,
                             MatrixRef totals) {
   return {left,          right,   totals.rows(), totals.cols(),        depth, false, false,
-          totals.data(), nullptr, nullptr,       totals.outerStride(), {}};
+          totals.data(), nullptr, nullptr,       totals.outerStride(), {},    1};
 }
 
 // The job totals += left' * right, where left is depth x totals.rows().

@@ -92,7 +92,8 @@ class AffineMap {
                             first,
                             recovers_ ? bias_.data() : nullptr,
                             stride,
-                            {}},
+                            {},
+                            1},
         ahead);
     if (recovers_) return true;
     if (stride == out.cols) return std::isfinite(Eigen::Map<Row>(first, rows.count * stride).sum());

@@ -28,9 +28,16 @@ class Tallier {
  public:
   explicit Tallier(Index cols) : parts_(Matrix::Zero(kParts, cols)) {}
 
+  // A block that has been multiplied by a gain is counted without it.
   template <class T>
-  void add(kernels::Panels<T> block, Index rows, Span cols, const double* root_weights) {
+  void add(kernels::Panels<T> block, Index rows, Span cols, const double* root_weights,
+           double gain = 1) {
     measure(block, rows, cols, root_weights, false);
+    if (gain != 1) {
+      own(kBlockSums, cols) *= 1 / gain;
+      own(kBlockSquares, cols) *= 1 / (gain * gain);
+      own(kBlockPeaks, cols) *= 1 / gain;
+    }
     keep(cols);
     if constexpr (std::is_same_v<T, float>)
       own(kSquaredSquares, cols) += own(kBlockSquares, cols).cwiseAbs2();

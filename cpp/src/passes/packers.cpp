@@ -31,6 +31,8 @@ kernels::Product<T> scatter_job(kernels::Panels<T> left_block, kernels::Panels<T
   return job;
 }
 
+// Where the columns have random factors, each block has one too. Data that take few values would
+// otherwise round the same way in every block, and their errors would not average out.
 template <class T>
 class RealPacker final : public Packer {
  public:
@@ -38,24 +40,30 @@ class RealPacker final : public Packer {
       : Packer(matrix.width()),
         reader_(matrix, block_rows, matrix.width()),
         cols_{0, matrix.width()},
-        has_sums_(!matrix.transposed) {
+        has_sums_(!matrix.transposed),
+        dither_(matrix.extra_factors != nullptr ? (*matrix.extra_factors)[0] : 0) {
     has_used_float64 = std::is_same_v<T, double>;
   }
 
   void pack(Span rows) override { pack(rows, tallier); }
 
   void pack(Span rows, Tallier& into) {
+    if (dither_ != 0) {
+      gain_ = 1 - RandomStream().stir(dither_).stir(static_cast<double>(rows.first)).uniform() / 4;
+      reader_.set_gain(gain_);
+    }
     block_ = reader_.read(rows, cols_);
     rows_ = rows.count;
-    into.add(block_, rows.count, cols_, has_sums_ ? reader_.root_weights() : nullptr);
+    into.add(block_, rows.count, cols_, has_sums_ ? reader_.root_weights() : nullptr, gain_);
   }
 
   void add_product(Span left, Span right, MatrixRef totals,
                    const kernels::Lookahead& ahead) const override {
     for (Index index = 0; index < ceil_div(rows_, kBlockDepth); ++index) {
-      kernels::active<T>().product(scatter_job(block_, block_, piece(index, kBlockDepth, rows_),
-                                               left, right, totals,
-                                               index == 0 ? ahead : kernels::Lookahead{}));
+      auto job = scatter_job(block_, block_, piece(index, kBlockDepth, rows_), left, right, totals,
+                             index == 0 ? ahead : kernels::Lookahead{});
+      job.gain = 1 / (gain_ * gain_);
+      kernels::active<T>().product(job);
     }
   }
 
@@ -63,6 +71,8 @@ class RealPacker final : public Packer {
   Reader<T> reader_;
   Span cols_;
   bool has_sums_;
+  double dither_;  // a seed, or 0 for none
+  double gain_ = 1;
   kernels::Panels<T> block_{};
   Index rows_ = 0;
 };

@@ -19,7 +19,7 @@ constexpr double kUnseenCoarseError = 4;
 constexpr double kCellRoundoffs = 2;
 constexpr double kLoneEntryRoundoffs = 16;
 // In those roundoffs: the error of one block's sum, and what no value's error is taken to be under.
-constexpr double kBlockRoundoffs = 2;
+constexpr double kBlockRoundoffs = 1;
 constexpr double kLeastRoundoffs = 8;
 // A normal error is taken to be this many standard deviations, and the squared length of a vector
 // of them this many times its mean, besides that much of its largest.
@@ -122,8 +122,8 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
   const double rest_root = std::sqrt(std::abs(is_large.select(0, drift).sum()));
   const double all_lost_root = large_roots.norm() + rest_root;
 
-  Array e_of(count), g_of(count), block_g_of(count), q_of(count), peak(count), lost(count),
-      t(count);
+  Array e_of(count), g_of(count), block_g_of(count), q_of(count), peak(count), lone(count),
+      lost(count), t(count);
   Vector v2;
   Array unspanned = Array::Ones(squares_.size());  // the most that v_j^2 is in any other pair
   for (Index i = 0; i < count; ++i) {
@@ -134,6 +134,7 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
     block_g_of[i] = v2.dot(block_g);
     q_of[i] = v2.dot(squares_);
     peak[i] = v2.cwiseProduct(squares_).maxCoeff();
+    lone[i] = v2.cwiseProduct(block_squares_).maxCoeff();
     lost[i] = std::pow(vectors.row(i).cwiseAbs().dot(large_roots) + rest_root, 2);
     t[i] = std::max(values[i], 0.0) + std::pow(vectors.row(i).dot(offset), 2);  // before centring
   }
@@ -145,7 +146,7 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
   const Array variances = 2 * e_of * e.sum() + of_cells;
   const Array largest_variance = 2 * e_of * e.maxCoeff() + t1 * g_of + t * g.maxCoeff();
   const Array others = kCellRoundoffs * u * ((t1 * q_of).sqrt() + (t * longest).sqrt()) +
-                       kLoneEntryRoundoffs * u * (peak * longest).sqrt() +
+                       kLoneEntryRoundoffs * u * (lone * block_squares_.maxCoeff()).sqrt() +
                        lost.sqrt() * all_lost_root + kLeastRoundoffs * u * t +
                        kUnseenDoubleError * kRoundoff<double> * squares_.sum();
   const auto length = [&](const Array& all, const Array& largest) -> Vector {
@@ -158,7 +159,7 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
                     length(2 * e_of * mean_e + of_cells, largest_variance)};
 
   errors.values = kDeviations * (2 * e_of.square() + 4 * (t + peak) * g_of).sqrt() +
-                  u * (2 * kCellRoundoffs * (t * q_of).sqrt() + kLoneEntryRoundoffs * peak +
+                  u * (2 * kCellRoundoffs * (t * q_of).sqrt() + kLoneEntryRoundoffs * lone +
                        kLeastRoundoffs * t) +
                   lost + kUnseenDoubleError * kRoundoff<double> * squares_.sum();
   // Another pair may have a far larger error than these, as the difference of two long and nearly
@@ -171,7 +172,8 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
   const double other_q = most_of(squares_);
   const double hidden =
       kDeviations * std::sqrt(2 * std::pow(most_of(e), 2) + 4 * (other_t + other_q) * most_of(g)) +
-      u * (2 * kCellRoundoffs * std::sqrt(other_t * other_q) + kLoneEntryRoundoffs * other_q) +
+      u * (2 * kCellRoundoffs * std::sqrt(other_t * other_q) +
+           kLoneEntryRoundoffs * most_of(block_squares_)) +
       std::pow(all_lost_root, 2);
   const double most_of_others =
       count < squares_.size() ? next_value + std::min(hidden, norm().total()) : 0;

@@ -3,9 +3,9 @@
 //
 // The error is measured on this very input: the pass also adds up each column's squares in float64
 // with compensation, so the diagonal of E is known over all rows, and no entry is worse off than
-// the diagonal, whose terms all have one sign. In coarse precisions, each column is first
-// multiplied by a random factor in [1, 2). That makes the entries of E independent even where the
-// data repeat. In 16 bits, the cells' own errors D come on top, as M'D + D'M.
+// the diagonal, whose terms all have one sign. In float32, each column and each block is first
+// multiplied by a random factor. That makes the entries of E independent even where the data
+// repeat. In 16 bits, the cells' own errors D come on top, as M'D + D'M.
 #pragma once
 
 #include "linalg/decompositions.hpp"

@@ -20,10 +20,9 @@ constexpr Index kMostRows = 256;
 // variance.
 constexpr Index kTrialBlocks = 4;
 constexpr double kWorstBlock = 1.3;
-// In allowances: the forecasts up to which 16 bits and float32 are tried. The second is lenient,
-// since success saves as much as failure wastes.
+// In allowances: the forecasts up to which 16 bits and float32 are tried.
 constexpr double kMostForInt16 = 0.85;
-constexpr double kMostForFloat32 = 1.5;
+constexpr double kMostForFloat32 = 1;
 
 // Rows of M as if they were all of it: its squares add up to 1. Weights are left out, since they
 // seldom change a spectrum's shape.
@@ -64,7 +63,7 @@ struct Sketch {
 
 // A sample of m rows lifts a value by about 1 / m, and the largest of a flat spectrum by twice
 // sqrt(sum of the values' squares / m) more. Past the middle of its values, they are taken to fall
-// as 1 / i.
+// as they do before it, and at least as 1 / i.
 Sketch sketch_of(const Matrix& sample, const Request& request, Team& team) {
   const Index m = sample.rows();
   const auto rows = Plain<double>::of(sample);
@@ -75,12 +74,16 @@ Sketch sketch_of(const Matrix& sample, const Request& request, Team& team) {
   const Vector& values = eigen.values();
 
   const Index resolved = std::max<Index>(std::min(m, sample.cols()) / 2, 1);
-  const Index by_share = request.count_among(values.head(resolved), 1);
-  const Index count = request.count.value_or(
-      by_share > 0 ? by_share : std::max(resolved, cost::expected_count(request)));
+  const Index by_share = request.count ? 0 : request.count_among(values.head(resolved), 1);
+  // A sample fits itself better than it does the other rows, and so reaches a share too soon.
+  const auto overfitted = static_cast<Index>(by_share / std::pow(1 - 1.0 * by_share / m, 1.5));
+  const Index count = request.count  ? *request.count
+                      : by_share > 0 ? overfitted
+                                     : std::max(m, cost::expected_count(request));
   const Index known = std::min(count, resolved);
   const double mean = 1.0 / sample.cols();
-  double last = values[known - 1] * known / count;
+  const double fall = std::max(values[known / 2] / values[known - 1], 2.0);
+  double last = values[known - 1] * std::pow(fall, -std::log2(1.0 * count / known));
   if (!request.count && by_share == 0) last = std::min(last, 3 * (1 - request.share) * mean);
   const double largest = std::max(values[0] - 1.0 / m - 2 * std::sqrt(squares / m), mean);
 
@@ -137,7 +140,7 @@ Precision foreseen_precision(const Job& job, bool transposed, Team& team) {
   const Vector diagonal = sample.rows.cwiseAbs2().colwise().sum();
   const double block = kRoundoff<float> / std::sqrt(std::max(length / kBlockDepth, 1.0));
   const double in_value =
-      block * (14 * (sketch.squares * diagonal).mean() + 1 / std::sqrt(width)) / sketch.last;
+      block * (8 * (sketch.squares * diagonal).mean() + 1 / std::sqrt(width)) / sketch.last;
   return in_value <= kMostForFloat32 * (transposed ? 1 : 2) * rtol ? kFloat32 : kFloat64;
 }
 

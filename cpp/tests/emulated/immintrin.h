@@ -61,11 +61,14 @@ using EightWords = std::int32_t __attribute__((vector_size(32)));
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 #undef _mm_maskload_ps
-#define _mm_maskload_ps(p, mask) emulated::load<simde__m128>(emulated::bits_of<std::int32_t>(mask), p)
+#define _mm_maskload_ps(p, mask) \
+  emulated::load<simde__m128>(emulated::bits_of<std::int32_t>(mask), p)
 #undef _mm256_maskload_ps
-#define _mm256_maskload_ps(p, mask) emulated::load<simde__m256>(emulated::bits_of<std::int32_t>(mask), p)
+#define _mm256_maskload_ps(p, mask) \
+  emulated::load<simde__m256>(emulated::bits_of<std::int32_t>(mask), p)
 #undef _mm256_maskload_pd
-#define _mm256_maskload_pd(p, mask) emulated::load<simde__m256d>(emulated::bits_of<std::int64_t>(mask), p)
+#define _mm256_maskload_pd(p, mask) \
+  emulated::load<simde__m256d>(emulated::bits_of<std::int64_t>(mask), p)
 #undef _mm256_maskz_loadu_ps
 #define _mm256_maskz_loadu_ps emulated::load<simde__m256>
 #undef _mm512_maskz_loadu_ps

@@ -24,7 +24,8 @@ std::vector<double> scatter_of(const KernelSet& set, Block<Word>& left, Block<Wo
                          nullptr,
                          nullptr,
                          cols,
-                         {}},
+                         {},
+                         1},
                         rows_per_word,
                         steps,
                         steps});

@@ -105,6 +105,7 @@ Results product_trial(const RealKernels<T>& kernels, Random& random) {
   job.depth = 1 + random.below(deep ? 1400 : 110);
   job.left_is_transposed = random.below(2) == 0;
   job.stride = job.cols + random.below(3);
+  job.gain = 1 + random.below(3);
   const Index width = kernels.panel_width;
   Block<T> left = job.left_is_transposed ? Block<T>(width, job.depth, job.rows, random)
                                          : Block<T>(width, job.rows, job.depth, random);

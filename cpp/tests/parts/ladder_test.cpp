@@ -52,7 +52,7 @@ TEST(float32_gives_way_to_refinement_or_to_float64) {
   tuning.lanczos_fraction = 0;
   const std::string first = "eigenvectors of the covariance (float32)";
   check_path(gentle(), Type::float32, keeping(5), first);
-  check_path(planted(400, 48, falling(46, 0.5)), Type::float32, keeping(48),
+  check_path(planted(400, 48, falling(46, 0.7)), Type::float32, keeping(48),
              first + "; refinement of the small pairs (float32)");
   check_path(planted(400, 48, falling(8, 1e-3)), Type::float32, keeping(8),
              first + "; eigenvectors of the covariance (float64)");

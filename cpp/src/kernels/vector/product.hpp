@@ -56,8 +56,11 @@ EIGENPCA_INLINE void deliver(const Product<T>& job, const Place& at, const T* ce
   const Index corner = at.row * stride + at.col;
   if (job.totals != nullptr) {
     using D = Simd<double>;
-    add_to_totals<T, vectors>(job.totals + corner, stride, rows, cols,
-                              [&](Index i, Index j) { return D::load(cells + i * kWidth<T> + j); });
+    const Vector<double> gain = D::broadcast(job.gain);
+    add_to_totals<T, vectors>(job.totals + corner, stride, rows, cols, [&](Index i, Index j) {
+      const Vector<double> sums = D::load(cells + i * kWidth<T> + j);
+      return kIsFloat<T> ? gain * sums : sums;
+    });
   } else {
     using S = Simd<T>;
     Vector<T> bias[vectors] = {};
