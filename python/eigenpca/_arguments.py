@@ -1,6 +1,7 @@
 """Checks that options have the right type. The core checks their values."""
 
 import operator
+from functools import lru_cache
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from . import _core
 
 _LARGEST = 2**63 - 1
+_IMMUTABLE = frozenset({int, float, bool, str, type(None)})
 
 
 def whole(name: str, value: Any) -> int:
@@ -82,7 +84,7 @@ class Options(NamedTuple):
     threads: int
 
 
-def options(
+def _checked(
     n_components: Any,
     variance: Any,
     center: Any,
@@ -102,3 +104,11 @@ def options(
         choice("solver", solver, _core.solvers),
         thread_count(threads),
     )
+
+
+_remembered = lru_cache(typed=True)(_checked)
+
+
+def options(*given: Any) -> Options:
+    """From its fields in order. Checking them anew would take a tenth of a tiny fit's time."""
+    return _remembered(*given) if _IMMUTABLE.issuperset(map(type, given)) else _checked(*given)

@@ -19,6 +19,8 @@ constexpr double kDoubtOfFour = 1.19;
 constexpr double kDoubtOverAdmitted = 2.5;
 // Doubted pairs are measured this many at a time, which bounds the memory that it takes.
 constexpr Index kMeasuredAtOnce = 192;
+// The components that stay in the cache while each probe meets them.
+constexpr Index kAbreast = 4;
 
 using Indices = std::vector<Index>;
 
@@ -30,21 +32,21 @@ Matrix rows_at(const Matrix& matrix, const Indices& rows) {
 Matrix onto_components(const Matrix& few, const Matrix& components) {
   Matrix products = Matrix::Zero(few.rows(), components.rows());
   const Index cols = components.cols();
-  for (Index i = 0; i < components.rows(); ++i) {
+  for (Index first = 0; first < components.rows(); first += kAbreast) {
+    const Index count = std::min(kAbreast, components.rows() - first);
     for (Index p = 0; p < few.rows(); ++p) {
-      kernels::active<double>().times_vector({&components(i, 0), 1, cols, cols, &few(p, 0)},
-                                             &products(p, i));
+      kernels::active<double>().times_vector({&components(first, 0), count, cols, cols, &few(p, 0)},
+                                             &products(p, first));
     }
   }
   return products;
 }
 
 Matrix from_components(const Matrix& few, const Matrix& components) {
-  constexpr Index abreast = 4;
   const Index cols = components.cols();
   Matrix sums = Matrix::Zero(few.rows(), cols);
-  for (Index first = 0; first < components.rows(); first += abreast) {
-    const Index count = std::min(abreast, components.rows() - first);
+  for (Index first = 0; first < components.rows(); first += kAbreast) {
+    const Index count = std::min(kAbreast, components.rows() - first);
     for (Index p = 0; p < few.rows(); ++p) {
       kernels::active<double>().transposed_times_vector(
           {&components(first, 0), count, cols, cols, &few(p, first)}, &sums(p, 0));

@@ -9,27 +9,33 @@ namespace {
 // Independent sums kept at once, to hide their latency.
 constexpr int kAbreast = 4;
 
-// One line after the other: the matrix comes from the second-level cache, which serves a single
-// stream faster than several.
+// Four lines share each load of the vector. Past the last line, that one is read again.
 template <class T>
-void times_vector(const MatrixVector<T>& job, double* totals) {
+void times_vector(const MatrixVector<T>& given, double* totals) {
   using S = Simd<T>;
-  for (Index i = 0; i < job.count; ++i) {
-    const T* line = job.matrix + i * job.stride;
-    Vector<T> sums[kAbreast] = {};
-    Index at = 0;
-    while (at + kAbreast * S::lanes <= job.length) {
+  const MatrixVector<T> job = given;
+  for (Index first = 0; first < job.count; first += kAbreast) {
+    const Index count = smaller(kAbreast, job.count - first);
+    const T* lines[kAbreast];
+    EIGENPCA_UNROLL
+    for (int i = 0; i < kAbreast; ++i)
+      lines[i] = job.matrix + (first + smaller(i, count - 1)) * job.stride;
+    Vector<T> even[kAbreast] = {}, odd[kAbreast] = {};
+    const auto add = [&](Vector<T>* sums, Index at, Index lanes) __attribute__((always_inline)) {
+      const Vector<T> x = S::load(job.vector + at, lanes);
       EIGENPCA_UNROLL
-      for (int v = 0; v < kAbreast; ++v, at += S::lanes) {
-        sums[v] = S::multiply_add(S::load(line + at), S::load(job.vector + at), sums[v]);
-      }
+      for (int i = 0; i < kAbreast; ++i)
+        sums[i] = S::multiply_add(S::load(lines[i] + at, lanes), x, sums[i]);
+    };
+    Index at = 0;
+    for (; at + 2 * S::lanes <= job.length; at += 2 * S::lanes) {
+      add(even, at, S::lanes);
+      add(odd, at + S::lanes, S::lanes);
     }
-    for (; at < job.length; at += S::lanes) {
-      const Index count = job.length - at;
-      sums[0] =
-          S::multiply_add(S::load(line + at, count), S::load(job.vector + at, count), sums[0]);
-    }
-    totals[i] += S::sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
+    for (; at < job.length; at += S::lanes) add(even, at, job.length - at);
+    const auto four =
+        S::sums(even[0] + odd[0], even[1] + odd[1], even[2] + odd[2], even[3] + odd[3]);
+    for (Index i = 0; i < count; ++i) totals[first + i] += four[i];
   }
 }
 
