@@ -14,8 +14,8 @@
 //                       too inexact, and deflation is the cheaper   deflation
 //                       else                                        form
 //   lanczos_on_matrix   its float32 copy may be to blame            the same with a float64 copy
-//   any route on M'M    float32 may be to blame, and for more       form in float64
-//                       than a few pairs
+//   any route on M'M    a coarse precision may be to blame, and     form in the next finer one
+//                       for more than a few pairs
 //   lanczos_on_matrix   else                                        eigensolver
 //   eigensolver         too inexact                                 refinement
 //   any other           the SVD fits in memory                      svd
@@ -49,6 +49,7 @@ class RowLadder : public Ladder {
   // Why a rung cannot even start, if it cannot.
   std::optional<Failure> obstacle(const Rung& rung) const;
   bool names_eigensolver() const { return named_ == Solver::covariance || named_ == Solver::gram; }
+  // Reads a sample of the rows, where that may spare a pass.
   Precision first_precision(bool transposed) const;
   bool rules_out_coarse(const Rung& on_rows) const;
   double budget_on_rows(const Rung& rung) const;
