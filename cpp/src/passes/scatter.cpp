@@ -70,7 +70,7 @@ OuterProducts trusted_products(const Rows& rows, bool center, Precision precisio
 }
 
 // What the products were really taken in.
-const Precision& precision_of(const OuterProducts& products, const Precision& asked) {
+Precision precision_of(const OuterProducts& products, const Precision& asked) {
   return products.has_used_float64 ? kFloat64 : asked;
 }
 

@@ -29,7 +29,7 @@ void prepare_to_throw() { static_cast<void>(std::current_exception()); }
 
 // The work of this thread's short calls that have followed each other with no pause to sleep in.
 struct Streak {
-  std::chrono::steady_clock::time_point end;
+  std::chrono::steady_clock::rep end = 0;  // on that clock
   double flops = 0;
 };
 thread_local Streak streak;
@@ -206,7 +206,7 @@ Team::Team(int size, const Observer* observer)
 
 Team::~Team() {
   if (!shares_workers_) return;
-  streak.end = Clock::now();
+  streak.end = Clock::now().time_since_epoch().count();
   if (pool_) Pool::park(std::move(pool_));
 }
 
@@ -214,13 +214,15 @@ void Team::share_workers() {
   if (size_ == 1) return;
   shares_workers_ = true;
   pool_ = Pool::take_parked(*this);
-  if (Clock::now() - streak.end > kSpinTime / 2) streak.flops = 0;
+  if (Clock::now().time_since_epoch() - Clock::duration(streak.end) > kSpinTime / 2)
+    streak.flops = 0;
 }
 
 int Team::parts(double flops) {
   // Short calls repay a thread together.
-  if (shares_workers_ && !pool_ && flops >= 2 * tuning.flops_to_wake_thread &&
-      (streak.flops += flops) >= 2 * tuning.flops_to_start_thread) {
+  const bool is_in_streak = shares_workers_ && !pool_ && flops >= 2 * tuning.flops_to_wake_thread;
+  if (is_in_streak) streak.flops += flops;
+  if (is_in_streak && streak.flops >= 2 * tuning.flops_to_start_thread) {
     size_ = affordable_threads(size_, work_bytes_);
     pool_ = std::make_unique<Pool>(*this);
   }

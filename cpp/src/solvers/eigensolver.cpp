@@ -19,7 +19,7 @@ Outcome eigensolver(const Job& job, const Tridiagonalised& decomposed, Team& tea
   const bool takes_null_vectors = !normal.transposed && rank > 0;
   const Index needed = std::min(count, takes_null_vectors ? size : rank);
   const bool knows_discarded = count >= rank || normal.error <= kDiscardedTolerance * values[count];
-  const Failure too_inexact{Failure::Reason::too_inexact, decomposed.n_trusted, size};
+  Failure too_inexact{Failure::Reason::too_inexact, decomposed.n_trusted, size};
   // A coarse matrix's norm may reject pairs that their own errors would not; those need the
   // vectors.
   const bool is_trusted = decomposed.n_trusted >= needed;
