@@ -39,7 +39,7 @@ def _true_values(X: Any, k: int) -> Any:
     """In float64, by LAPACK or by ARPACK to full precision."""
     n, d = X.shape
     if scipy.sparse.issparse(X):
-        X = X.astype(float64)
+        X = scipy.sparse.csr_array(X, dtype=float64)
         mean = X.mean(axis=0)
         scatter = LinearOperator(
             (d, d), lambda v: X.T @ (X @ v) - n * mean * (mean @ v), dtype=float64

@@ -1,8 +1,8 @@
 // Blocks of M as the lines of thin products. With B what those lines hold,
 //   M = (B - 1 offset') diag(factor).
 // Unweighted rows of floats are read where they lie, and shorter types are only turned into floats.
-// The kernels then subtract the shift, as far as
-// a T holds it. All else is copied by a Reader, which leaves neither offset nor factor.
+// The kernels then subtract the shift, as far as a T holds it. All else is copied by a Reader,
+// which leaves neither offset nor factor.
 #pragma once
 
 #include <optional>

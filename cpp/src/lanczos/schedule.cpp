@@ -111,8 +111,8 @@ Index count_for_sum(const Vector& values, double wanted_sum, Index size) {
   return static_cast<Index>(std::min(count, static_cast<double>(size)));
 }
 
-// If the i-th value falls as 1 / i from the s-th on, those up to the k-th add up to s t_s ln(k /
-// s).
+// If the i-th value falls as 1 / i from the s-th on, those up to the k-th add up to
+// s t_s ln(k / s).
 Index likely_count_for_sum(const Vector& values, double wanted_sum, Index size) {
   const Index least = count_for_sum(values, wanted_sum, size);
   const double sound = std::floor(values.size() / 4.0) + 1;

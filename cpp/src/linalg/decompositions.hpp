@@ -1,5 +1,6 @@
-// The dense decompositions: from LAPACK (lapack_*.cpp) or from Eigen alone (eigen.cpp). Arguments
-// are finite and not empty, and `threads` is an upper bound.
+// The dense decompositions: the symmetric eigensolver, whose parts tridiagonal.hpp lists, and
+// others from LAPACK (lapack_*.cpp) or from Eigen alone (eigen.cpp). Arguments are finite and not
+// empty, and `threads` is an upper bound.
 #pragma once
 
 #include <memory>

@@ -10,7 +10,7 @@
 namespace eigenpca {
 namespace {
 
-// Blocks have about this many cells, in or out, and whole tiles of rows.
+// Blocks have about this many cells, and whole tiles of rows.
 constexpr Index kBlockCells = Index{1} << 15;
 constexpr Index kLeastBlockRows = 24;
 // Floats in place become doubles anew for every four components. Past this many, a copy is quicker.
@@ -21,9 +21,9 @@ constexpr Index kMostWidenedInPlace = 8;
 template <class T>
 void score_dense_rows(const ModelState& model, const Rows& rows, Team& team,
                       const std::function<void(const Block&, Matrix&)>& action) {
-  // Rows in place would need the scales in the components, which are kept without them.
   const Index count = model.n_components();
   const bool widens = std::is_same_v<T, double> && rows.type() != Type::float64;
+  // Rows in place would need the scales in the components, which are kept without them.
   const LineForm<T> form({rows, model.centring},
                          !model.is_scaled && (!widens || count <= kMostWidenedInPlace));
   std::optional<FloatCopy> made;

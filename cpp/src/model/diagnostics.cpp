@@ -21,7 +21,6 @@ namespace {
 
 // A sparse row's Q is |a|^2 - |t|^2, unless that leaves less than this fraction of |a|^2.
 constexpr double kLeastDifference = 1e-3;
-
 // So is a dense row's, down to this fraction, if the components are this close to orthonormal.
 constexpr double kLeastDenseDifference = 1e-2;
 constexpr double kOrthonormalEnough = 1e-13;

@@ -20,6 +20,8 @@ constexpr Index kMostRows = 256;
 // variance.
 constexpr Index kTrialBlocks = 4;
 constexpr double kWorstBlock = 1.3;
+// Values that fall as 1 / i lie 1 / i of their size apart, or by chance this fraction of that.
+constexpr double kUnluckyGap = 0.3;
 // In allowances: the forecasts up to which 16 bits and float32 are tried.
 constexpr double kMostForInt16 = 0.85;
 constexpr double kMostForFloat32 = 1;
@@ -58,6 +60,7 @@ Sample sample_of(const Job& job, bool transposed, Index count) {
 struct Sketch {
   double largest;  // value
   double last;     // the last value that is wanted
+  double gap;      // from it to the next, if that is unluckily near
   Matrix squares;  // of the entries of the last few vectors that it resolves
 };
 
@@ -92,7 +95,8 @@ Sketch sketch_of(const Matrix& sample, const Request& request, Team& team) {
   add_combinations(lines_of<double>(rows.map()),
                    Plain<double>::of(eigen.vectors(known).bottomRows(few).transpose()), vectors,
                    team);
-  return {largest, std::min(last, largest), vectors.rowwise().normalized().cwiseAbs2()};
+  last = std::min(last, largest);
+  return {largest, last, kUnluckyGap * last / count, vectors.rowwise().normalized().cwiseAbs2()};
 }
 
 // For each column, the variance that 16 bits leave in a cell, where all rows' squares add up to 1.
@@ -135,7 +139,8 @@ Precision foreseen_precision(const Job& job, bool transposed, Team& team) {
     const double in_value = 5 * std::sqrt(in_last);
     const double in_residual =
         std::sqrt(1.5 * (g.sum() + in_last) / sketch.largest + in_value * in_value);
-    if (in_residual <= kMostForInt16 * rtol) return kInt16;
+    const double second_order = 3 * (g.sum() + in_last) / sketch.gap;
+    if (std::max(in_residual, in_value + second_order) <= kMostForInt16 * rtol) return kInt16;
   }
   const Vector diagonal = sample.rows.cwiseAbs2().colwise().sum();
   const double block = kRoundoff<float> / std::sqrt(std::max(length / kBlockDepth, 1.0));
