@@ -123,7 +123,7 @@ CALLS: dict[str, Callable[[], Calls]] = {
     "`hotelling_t2`: 80,000 x 300 float32, k=16": lambda: _rows_under_model(
         falling(80_000, 300, float32), 16, "hotelling_t2"
     ),
-    "`q_residual`: the same": lambda: _rows_under_model(
+    "`q_residual`: 80,000 x 300 float32, k=16": lambda: _rows_under_model(
         falling(80_000, 300, float32), 16, "q_residual"
     ),
     "`parallel_analysis`: 4,000 x 120": lambda: _parallel_analysis(falling(4000, 120, float64)),

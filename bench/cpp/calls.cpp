@@ -107,7 +107,7 @@ void race_model() {
   const Eigen::RowVectorXf offset = mean * V.transpose();
   Floats Z;
   for (const auto& [name, rows] : {std::pair{"`project`: 1 row of 512 float to 64", 1},
-                                   {"`project`: 16 such rows", 16},
+                                   {"`project`: 16 rows of 512 float to 64", 16},
                                    {"`project`: 50,000 such rows", 50000}}) {
     const auto given = X.topRows(rows);
     Z.resize(rows, V.rows());
