@@ -1,7 +1,10 @@
 """Fast principal component analysis with a stated accuracy.
 
-`eigenpca.plot` and `eigenpca.sklearn` are imported apart, and need the extras of those names.
+`eigenpca.plot` and `eigenpca.sklearn` are imported on first use, and need those extras.
 """
+
+from importlib import import_module
+from types import ModuleType
 
 from ._accumulator import Accumulator
 from ._analysis import impute, parallel_analysis
@@ -23,3 +26,9 @@ __all__ = [
     "load",
     "parallel_analysis",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name in ("plot", "sklearn"):
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -147,6 +147,11 @@ class Model:
         )
 
     @property
+    def loadings(self) -> Floats:
+        """(k, d): each component times its standard deviation."""
+        return _read_only(self.components * np.sqrt(self.explained_variance)[:, None])
+
+    @property
     def correlations(self) -> Floats:
         """(k, d): each feature's correlation with each component's scores; 0 if it is constant.
 
