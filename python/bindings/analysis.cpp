@@ -17,6 +17,22 @@ Index count_components(const py::tuple& given, const py::handle& chosen, py::obj
   return work.run([&] { return parallel_analysis(table.input, options); });
 }
 
+py::tuple validate(const py::tuple& given, Index most, const py::handle& chosen,
+                   py::object callback) {
+  const Table table(given);
+  LongWork work(std::move(callback), HUGE_VAL);
+  CrossValidationOptions options;
+  read(chosen, "scale", options.scale);
+  read(chosen, "n_folds", options.n_folds);
+  read(chosen, "seed", options.seed);
+  read(chosen, "threads", options.threads);
+  options.progress = work.progress();
+  options.feature_names = table.names;
+  const CrossValidation found =
+      work.run([&] { return cross_validate(table.input, most, options); });
+  return py::make_tuple(found.n_components, found.errors);
+}
+
 py::array fill(const py::tuple& given, Index count, const py::handle& chosen) {
   const Table table(given);
   LongWork work(py::none(), HUGE_VAL);
@@ -37,6 +53,7 @@ py::array fill(const py::tuple& given, Index count, const py::handle& chosen) {
 
 void bind_analysis(py::module_& module) {
   module.def("parallel_analysis", count_components);
+  module.def("cross_validate", validate);
   module.def("impute", fill);
   module.def("most_likely_count", most_likely_count);
 }

@@ -8,27 +8,6 @@
 namespace eigenpca::python {
 namespace {
 
-Type type_in(const py::dtype& dtype) {
-  const auto by_size = [&](const std::array<Type, 4>& types) {
-    return types.at(__builtin_ctzll(dtype.itemsize()));
-  };
-  switch (dtype.kind()) {
-    case 'b':
-      return Type::boolean;
-    case 'i':
-      return by_size({Type::int8, Type::int16, Type::int32, Type::int64});
-    case 'u':
-      return by_size({Type::uint8, Type::uint16, Type::uint32, Type::uint64});
-    case 'f':
-      if (dtype.itemsize() > 8) return Type::long_double;
-      if (dtype.itemsize() == 1) break;  // another library's float, such as float8_e5m2
-      return by_size({Type::float16, Type::float16, Type::float32, Type::float64});
-    default:
-      break;
-  }
-  throw py::type_error("expected real numbers, not " + std::string(py::str(dtype)));
-}
-
 bool is_swapped(const py::dtype& dtype) {
   return dtype.byteorder() == (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '>' : '<');
 }
@@ -47,6 +26,30 @@ DenseView plain_vector(const py::handle& object) {
 }
 
 }  // namespace
+
+Type type_in(const py::dtype& dtype) {
+  const auto by_size = [&](const std::array<Type, 4>& types) {
+    return types.at(__builtin_ctzll(dtype.itemsize()));
+  };
+  switch (dtype.kind()) {
+    case 'b':
+      return Type::boolean;
+    case 'i':
+      return by_size({Type::int8, Type::int16, Type::int32, Type::int64});
+    case 'u':
+      return by_size({Type::uint8, Type::uint16, Type::uint32, Type::uint64});
+    case 'f':
+      if (dtype.itemsize() > 8) return Type::long_double;
+      if (dtype.itemsize() == 1) break;  // another library's float, such as float8_e5m2
+      return by_size({Type::float16, Type::float16, Type::float32, Type::float64});
+    case 'V':  // NumPy has no bfloat16, so Python lets no other such cells through
+      if (dtype.itemsize() == 2) return Type::bfloat16;
+      break;
+    default:
+      break;
+  }
+  throw py::type_error("expected real numbers, not " + std::string(py::str(dtype)));
+}
 
 DenseView view_of(const py::array& array) {
   const py::dtype dtype = array.dtype();
@@ -94,6 +97,12 @@ Weights weights_of(const py::handle& weights) {
   return Weights(view);
 }
 
+std::vector<double> numbers_of(const py::handle& vector) {
+  if (vector.is_none()) return {};
+  const auto array = vector.cast<py::array_t<double, py::array::c_style | py::array::forcecast>>();
+  return {array.data(), array.data() + array.size()};
+}
+
 OutputView output_of(py::array& array) {
   if (array.ndim() < 1 || array.ndim() > 2)
     throw py::value_error("out must be a matrix or a vector");
@@ -106,7 +115,8 @@ OutputView output_of(py::array& array) {
 }
 
 py::array result_for(const py::handle& matrix, const Input& input, Index cols) {
-  const bool single = input.type() == Type::float32 || input.type() == Type::float16;
+  const bool single = input.type() == Type::float32 || input.type() == Type::float16 ||
+                      input.type() == Type::bfloat16;
   const py::dtype dtype = single ? py::dtype::of<float>() : py::dtype::of<double>();
   if (input.dense() != nullptr && as_array(matrix).ndim() == 1) {
     return py::array(dtype, py::array::ShapeContainer{cols});

@@ -13,6 +13,8 @@ namespace eigenpca::python {
 
 namespace py = pybind11;
 
+Type type_in(const py::dtype& dtype);
+
 // A matrix, or a vector as one row.
 DenseView view_of(const py::array& array);
 
@@ -35,10 +37,13 @@ class Table {
 // None, or a vector.
 Weights weights_of(const py::handle& weights);
 
+// A copy of a vector; None gives an empty one.
+std::vector<double> numbers_of(const py::handle& vector);
+
 OutputView output_of(py::array& array);
 
-// An array for results of this input: float32 for float32 and float16, else float64. It is a vector
-// if the input is.
+// An array for results of this input: float32 for float32 and shorter floats, else float64. It is a
+// vector if the input is.
 py::array result_for(const py::handle& matrix, const Input& input, Index cols);
 
 // A read-only view that keeps its owner alive.

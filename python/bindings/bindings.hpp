@@ -19,20 +19,32 @@ constexpr std::array<const char*, 5> kSolverNames{"auto", "covariance", "gram", 
 // In the order of the LimitForm enumeration.
 constexpr std::array<const char*, 3> kLimitFormNames{"new", "training", "pls_toolbox"};
 
+// In the order of the RotationMethod enumeration.
+constexpr std::array<const char*, 2> kRotationNames{"varimax", "promax"};
+
 // Options cross as one object, whose attributes have the names of the core's fields.
 template <class Field>
 void read(const py::handle& options, const char* name, Field& field) {
   field = options.attr(name).cast<Field>();
 }
 
-// Python's Options is a named tuple, and is unpacked: looking up eight names would take a tenth of
+// Python's Options is a named tuple, and is unpacked: looking up its names would take a tenth of
 // a tiny fit's time.
 inline Options options_of(const py::handle& chosen) {
-  const auto [count, share, center, scale, whiten, ddof, solver, threads] =
+  const auto [count, share, center, scale, whiten, ddof, solver, threads, feature_weights] =
       chosen.cast<std::tuple<std::optional<Index>, std::optional<double>, bool, bool, bool, double,
-                             int, int>>();
-  return {{count, share}, center, scale, whiten, ddof, {}, static_cast<Solver>(solver),
-          threads,        {},     {}};
+                             int, int, py::handle>>();
+  return {{count, share},
+          center,
+          scale,
+          whiten,
+          ddof,
+          {},
+          static_cast<Solver>(solver),
+          threads,
+          {},
+          {},
+          numbers_of(feature_weights)};
 }
 
 // A name that C++ gave need not be valid UTF-8.
@@ -46,6 +58,7 @@ inline py::list texts(const std::vector<std::string>& names) {
 void bind_model(py::module_& module);
 void bind_fit(py::module_& module);
 void bind_accumulator(py::module_& module);
+void bind_chunks(py::module_& module);
 void bind_analysis(py::module_& module);
 
 }  // namespace eigenpca::python

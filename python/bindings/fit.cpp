@@ -16,6 +16,17 @@ Model fit_rows(const py::tuple& given, const py::handle& chosen, const py::handl
   return work.run([&] { return fit(table.input, options); });
 }
 
+// The way for the commonest call, where a microsecond shows. None if Python must adapt the array.
+py::object fit_plain(const py::handle& matrix, const py::handle& chosen) {
+  const auto array = py::reinterpret_borrow<py::array>(matrix);
+  if (array.ndim() != 2 || array.dtype().kind() != 'f' || array.itemsize() == 1) return py::none();
+  const Input input = view_of(array);
+  LongWork work(py::none(), cells_of(input));
+  Options options = options_of(chosen);
+  options.progress = work.progress();
+  return py::cast(work.run([&] { return fit(input, options); }));
+}
+
 py::array covariance_of(const py::tuple& given, const py::handle& chosen,
                         const py::handle& weights) {
   const Table table(given);
@@ -42,6 +53,7 @@ Model fit_matrix(const py::tuple& given, const py::handle& chosen) {
   read(chosen, "scale", options.scale);
   read(chosen, "n_samples", options.n_samples);
   read(chosen, "ddof", options.ddof);
+  options.feature_weights = numbers_of(chosen.attr("feature_weights"));
   options.feature_names = table.names;
   return without_gil([&] { return fit_covariance(table.input, options); });
 }
@@ -51,6 +63,7 @@ Model fit_matrix(const py::tuple& given, const py::handle& chosen) {
 void bind_fit(py::module_& module) {
   module.def("check_options", [](const py::handle& chosen) { check_options(options_of(chosen)); });
   module.def("fit", fit_rows);
+  module.def("fit_plain", fit_plain);
   module.def("covariance", covariance_of);
   module.def("fit_covariance", fit_matrix);
 }

@@ -24,14 +24,20 @@ class LongWork {
   Progress progress() {
     if (!observed_) return {};
     return [this](Index done, Index total) {
-      take_gil();
-      const auto failure = caught([&] {
+      with_gil([&] {
         if (PyErr_CheckSignals() != 0) throw py::error_already_set();
         if (!callback_.is_none()) callback_(done, total);
       });
-      state_ = PyEval_SaveThread();
-      if (failure) std::rethrow_exception(failure);
     };
+  }
+
+  // Likewise.
+  template <class Work>
+  void with_gil(const Work& work) {
+    take_gil();
+    const auto failure = caught(work);
+    state_ = PyEval_SaveThread();
+    if (failure) std::rethrow_exception(failure);
   }
 
   template <class Work>

@@ -8,36 +8,42 @@ namespace {
 // Below this many multiplications, giving up the GIL takes longer than the work.
 constexpr double kBriefWork = 2e5;
 
-template <bool projects>
-py::array map_rows(const Model& model, const py::handle& matrix, const py::handle& out, int threads,
+const Model& model_of(const Model& model) { return model; }
+const Model& model_of(const Rotation& rotation) { return rotation.model(); }
+
+using Map = void(const Input&, const Output&, int, const Progress&) const;
+
+template <class Owner, Map Owner::* map>
+py::array map_rows(const Owner& owner, const py::handle& matrix, const py::handle& out, int threads,
                    py::object callback) {
   const Input input = input_of(matrix);
+  const Model& model = model_of(owner);
+  bool gives_scores = true;
+  if constexpr (std::is_same_v<Owner, Model>)
+    gives_scores = map == static_cast<Map Model::*>(&Model::project);
   py::array result =
       out.is_none()
-          ? result_for(matrix, input, projects ? model.n_components() : model.n_features())
+          ? result_for(matrix, input, gives_scores ? model.n_components() : model.n_features())
           : out.cast<py::array>();
   const Output output = output_of(result);
-  const auto map = [&](const Progress& progress) {
-    projects ? model.project(input, output, threads, progress)
-             : model.recover(input, output, threads, progress);
-  };
   const double size = 1.0 * input.rows() * model.n_components() * model.n_features();
   if (size < kBriefWork && callback.is_none()) {
-    map({});
+    (owner.*map)(input, output, threads, {});
   } else {
     LongWork work(std::move(callback), size / 1000);
-    work.run([&] { map(work.progress()); });
+    work.run([&] { (owner.*map)(input, output, threads, work.progress()); });
   }
   return result;
 }
 
 // The way for the commonest call, where a microsecond shows. None if Python must adapt the array.
-template <bool projects>
-py::object map_plain(const Model& model, const py::handle& matrix) {
+template <class Owner, Map Owner::* map>
+py::object map_plain(const Owner& owner, const py::handle& matrix) {
   const auto array = py::reinterpret_borrow<py::array>(matrix);
-  if (array.ndim() < 1 || array.ndim() > 2 || array.dtype().kind() != 'f' || array.itemsize() == 1)
+  if (array.ndim() < 1 || array.ndim() > 2 || array.dtype().kind() != 'f' ||
+      array.itemsize() == 1 || array.itemsize() > 8)
     return py::none();
-  return map_rows<projects>(model, matrix, py::none(), 0, py::none());
+  return map_rows<Owner, map>(owner, matrix, py::none(), 0, py::none());
 }
 
 py::array measure(const Model& model, Statistic statistic, const py::handle& matrix, int threads) {
@@ -57,9 +63,8 @@ double error_ratio(const Model& model, const py::handle& matrix, const py::handl
   return work.run([&] { return model.error_ratio(input, counts, threads, work.progress()); });
 }
 
-double q_limit_from(const Model& model, double alpha, const py::handle& matrix) {
-  const Input input = input_of(matrix);
-  return without_gil([&] { return model.q_limit(alpha, input); });
+double q_limit_from(const Model& model, double alpha, const py::handle& q) {
+  return model.q_limit_from(alpha, numbers_of(q));
 }
 
 py::tuple report_of(const Model& model) {
@@ -80,6 +85,12 @@ py::array table_of(const Model& model) {
   return py::array_t<double>({table.rows(), table.cols()}, table.data());
 }
 
+template <class Owner, Model::MatrixMap (Owner::*get)() const>
+py::array matrix_of(const py::object& self) {
+  const Model::MatrixMap matrix = (self.cast<const Owner&>().*get)();
+  return borrowed(matrix.data(), {matrix.rows(), matrix.cols()}, self);
+}
+
 template <Model::VectorMap (Model::*get)() const>
 py::array vector_of(const py::object& self) {
   const Model::VectorMap vector = (self.cast<const Model&>().*get)();
@@ -95,7 +106,8 @@ void bind_model(py::module_& module) {
       .value("q_residual", Statistic::q_residual)
       .value("hotelling_t2", Statistic::hotelling_t2)
       .value("q_contributions", Statistic::q_contributions)
-      .value("t2_contributions", Statistic::t2_contributions);
+      .value("t2_contributions", Statistic::t2_contributions)
+      .value("distances", Statistic::distances);
   module.def("load", [](const Path& path) { return without_gil([&] { return load(path); }); });
   py::class_<Model>(module, "Model")
       .def("n_components", &Model::n_components)
@@ -109,17 +121,15 @@ void bind_model(py::module_& module) {
       .def("feature_names", [](const Model& model) { return texts(model.feature_names()); })
       .def("is_null", &Model::is_null)
       .def("report", report_of)
-      .def("components",
-           [](const py::object& self) {
-             const Model::MatrixMap components = self.cast<const Model&>().components();
-             return borrowed(components.data(), {components.rows(), components.cols()}, self);
-           })
+      .def("components", matrix_of<Model, &Model::components>)
       .def("singular_values", vector_of<&Model::singular_values>)
       .def("explained_variance", vector_of<&Model::explained_variance>)
       .def("explained_variance_ratio", vector_of<&Model::explained_variance_ratio>)
       .def("mean", vector_of<&Model::mean>)
       .def("scale", vector_of<&Model::scale>)
       .def("feature_variance", vector_of<&Model::feature_variance>)
+      .def("feature_weights", vector_of<&Model::feature_weights>)
+      .def("loadings", table_of<&Model::loadings>)
       .def("discarded_power_sums", &Model::discarded_power_sums)
       .def("correlations", table_of<&Model::correlations>)
       .def("contributions", table_of<&Model::contributions>)
@@ -136,14 +146,30 @@ void bind_model(py::module_& module) {
       .def_static("from_bytes", &Model::from_bytes)
       .def("save",
            [](const Model& model, const Path& path) { without_gil([&] { model.save(path); }); })
-      .def("project", map_rows<true>)
-      .def("project_plain", map_plain<true>)
-      .def("recover_plain", map_plain<false>)
-      .def("recover", map_rows<false>)
+      .def("project", map_rows<Model, &Model::project>)
+      .def("project_plain", map_plain<Model, &Model::project>)
+      .def("recover_plain", map_plain<Model, &Model::recover>)
+      .def("recover", map_rows<Model, &Model::recover>)
+      .def("impute", map_rows<Model, &Model::impute>)
+      .def("impute_plain", map_plain<Model, &Model::impute>)
+      .def("rotate",
+           [](const Model& model, int method) {
+             return without_gil([&] { return model.rotate(static_cast<RotationMethod>(method)); });
+           })
       .def("truncate",
            [](const Model& model, std::optional<Index> count, std::optional<double> share) {
              return model.truncate(Selection{count, share});
            });
+  py::class_<Rotation>(module, "Rotation")
+      .def("loadings", matrix_of<Rotation, &Rotation::loadings>)
+      .def("score_correlations", matrix_of<Rotation, &Rotation::score_correlations>)
+      .def("explained_variance",
+           [](const py::object& self) {
+             const Model::VectorMap variance = self.cast<const Rotation&>().explained_variance();
+             return borrowed(variance.data(), {variance.size()}, self);
+           })
+      .def("project", map_rows<Rotation, &Rotation::project>)
+      .def("project_plain", map_plain<Rotation, &Rotation::project>);
 }
 
 }  // namespace eigenpca::python

@@ -43,9 +43,11 @@ PYBIND11_MODULE(_core, module) {
   module.attr("version") = EIGENPCA_VERSION;
   module.attr("solvers") = py::tuple(py::cast(python::kSolverNames));
   module.attr("limit_forms") = py::tuple(py::cast(python::kLimitFormNames));
+  module.attr("rotations") = py::tuple(py::cast(python::kRotationNames));
   py::register_local_exception_translator(translate);
   python::bind_model(module);
   python::bind_fit(module);
   python::bind_accumulator(module);
+  python::bind_chunks(module);
   python::bind_analysis(module);
 }

@@ -82,6 +82,7 @@ class Options(NamedTuple):
     ddof: float
     solver: int
     threads: int
+    feature_weights: Any = None
 
 
 def _checked(

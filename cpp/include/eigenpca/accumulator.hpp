@@ -17,7 +17,8 @@
 namespace eigenpca {
 
 // Safe to use from several threads at once. Its memory is a few d x d matrices once n > d, and
-// the rows themselves until then. A call that throws leaves it as it was.
+// the rows themselves until then; sparse rows stay as they are while that is less.
+// A column that is NaN in all the rows is left out. A call that throws leaves it as it was.
 class EIGENPCA_API Accumulator {
  public:
   // Rows of nearly deficient rank need a slower form of the state, unless max_components says that

@@ -13,8 +13,10 @@
 
 #include "eigenpca/accumulator.hpp"
 #include "eigenpca/analysis.hpp"
+#include "eigenpca/chunks.hpp"
 #include "eigenpca/errors.hpp"
 #include "eigenpca/fit.hpp"
 #include "eigenpca/input.hpp"
 #include "eigenpca/model.hpp"
 #include "eigenpca/options.hpp"
+#include "eigenpca/rotation.hpp"

@@ -9,7 +9,7 @@
 namespace eigenpca {
 
 // X is n x d with a sample in each row: any dense or sparse Eigen matrix, map or block of real
-// numbers. It is never written to.
+// numbers. It is never written to. A column that is NaN throughout is left out.
 EIGENPCA_API Model fit(const Input& X, const Options& options = {});
 
 // Throws if the options are wrong for any rows: worth knowing before a long stream is read.

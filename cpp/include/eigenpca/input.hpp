@@ -31,14 +31,18 @@ enum class Type : std::uint8_t {
   float32,
   float64,
   long_double,
+  bfloat16,
 };
 
 template <class Scalar>
 constexpr Type type_of() {
-  static_assert(std::is_arithmetic_v<Scalar> || std::is_same_v<Scalar, Eigen::half>,
+  static_assert(std::is_arithmetic_v<Scalar> || std::is_same_v<Scalar, Eigen::half> ||
+                    std::is_same_v<Scalar, Eigen::bfloat16>,
                 "eigenpca takes real numbers");
   if constexpr (std::is_same_v<Scalar, bool>) {
     return Type::boolean;
+  } else if constexpr (std::is_same_v<Scalar, Eigen::bfloat16>) {
+    return Type::bfloat16;
   } else if constexpr (std::is_integral_v<Scalar>) {
     constexpr bool is_signed = std::is_signed_v<Scalar>;
     if (sizeof(Scalar) == 1) return is_signed ? Type::int8 : Type::uint8;
@@ -52,11 +56,12 @@ constexpr Type type_of() {
   }
 }
 
-// The type of results computed from Scalar: float for float and half, else double.
+// The type of results computed from Scalar: float for float and shorter floats, else double.
 template <class Scalar>
 using RealOf =
-    std::conditional_t<std::is_same_v<Scalar, float> || std::is_same_v<Scalar, Eigen::half>, float,
-                       double>;
+    std::conditional_t<std::is_same_v<Scalar, float> || std::is_same_v<Scalar, Eigen::half> ||
+                           std::is_same_v<Scalar, Eigen::bfloat16>,
+                       float, double>;
 
 // Cell (i, j) is at byte i * row_stride + j * col_stride from data. Any strides, any alignment.
 struct DenseView {

@@ -51,9 +51,22 @@ enum class Statistic : std::uint8_t {
   hotelling_t2,      // n x 1: the sum of t^2 / v over the components that are not null
   q_contributions,   // n x d: r^2, which adds up to Q
   t2_contributions,  // n x d: (V'(t / sqrt(v)))^2, which adds up to T2
+  distances,         // n x 3: T2, Q and |a|^2
+};
+
+// Each row's T2 and Q, and whether they pass their control limits.
+struct Diagnosis {
+  Eigen::VectorXd t2, q;
+  Eigen::Array<bool, Eigen::Dynamic, 1> t2_outlier, q_outlier;
+};
+
+enum class RotationMethod : std::uint8_t {
+  varimax,  // the scores stay uncorrelated (Kaiser, 1958)
+  promax,   // they may correlate (Hendrickson and White, 1964)
 };
 
 struct ModelState;
+class Rotation;
 
 // Immutable, cheap to copy and safe to share between threads. Maps live as long as any copy does.
 class EIGENPCA_API Model {
@@ -78,7 +91,10 @@ class EIGENPCA_API Model {
   VectorMap explained_variance() const { return per_component(Array::variance); }
   VectorMap explained_variance_ratio() const { return per_component(Array::ratio); }
   VectorMap mean() const { return {array(Array::mean), n_features()}; }
+  // What each centred feature is divided by: its deviation if scaled, over the root of its weight.
   VectorMap scale() const { return {array(Array::scale), n_features()}; }
+  // 0 for a feature that was left out. Projection ignores such a one, and recovery gives NaN.
+  VectorMap feature_weights() const { return {array(Array::feature_weights), n_features()}; }
 
   // In the fitted units.
   VectorMap feature_variance() const { return {array(Array::feature_variance), n_features()}; }
@@ -87,15 +103,18 @@ class EIGENPCA_API Model {
   // that were not kept. Unknown if a solver for few components of a large matrix found the model.
   std::optional<std::array<double, 3>> discarded_power_sums() const;
 
+  // k x d: each component times its standard deviation.
+  RowMatrix<double> loadings() const {
+    return explained_variance().cwiseSqrt().asDiagonal() * components();
+  }
+
   // k x d: each feature's correlation with each component's scores; 0 for a constant feature.
   // Throws for a model fitted without centring, which holds no correlations.
   RowMatrix<double> correlations() const {
     require_centred();
     const Eigen::VectorXd deviations = feature_variance().cwiseSqrt();
     const Eigen::VectorXd inverse = (deviations.array() > 0).select(deviations.cwiseInverse(), 0);
-    return (explained_variance().cwiseSqrt().asDiagonal() * components() * inverse.asDiagonal())
-        .cwiseMax(-1)
-        .cwiseMin(1);
+    return (loadings() * inverse.asDiagonal()).cwiseMax(-1).cwiseMin(1);
   }
 
   // k x d: each feature's part in each component, in percent.
@@ -126,6 +145,28 @@ class EIGENPCA_API Model {
   void project(const Input& X, const Output& Z, int threads = 0, const Progress& = {}) const;
   void recover(const Input& Z, const Output& X, int threads = 0, const Progress& = {}) const;
 
+  // X with each NaN replaced by its expected value, given the known cells of its row, the
+  // components and the noise that they leave. Features that were left out stay as they are.
+  template <class Derived>
+  auto impute(const Eigen::EigenBase<Derived>& X, int threads = 0) const {
+    auto filled = result_for(X.derived(), n_features(), n_features());
+    impute(X.derived(), filled, threads);
+    return filled;
+  }
+  void impute(const Input& X, const Output& filled, int threads = 0, const Progress& = {}) const;
+
+  // The components turned so that each loads on few features; see eigenpca/rotation.hpp.
+  Rotation rotate(RotationMethod method = RotationMethod::varimax) const;
+
+  // From one pass over dense or sparse rows.
+  Diagnosis diagnose(const Input& X, double alpha = 0.05,
+                     LimitForm form = LimitForm::new_rows) const {
+    const double most_t2 = t2_limit(alpha, form);
+    const double most_q = q_limit(alpha, form);
+    const RowMatrix<double> all = measured(Statistic::distances, X);
+    return {all.col(0), all.col(1), all.col(0).array() > most_t2, all.col(1).array() > most_q};
+  }
+
   // For dense or sparse rows, in float64.
   RowMatrix<double> cos2(const Input& X) const { return measured(Statistic::cos2, X); }
   Eigen::VectorXd q_residual(const Input& X) const { return measured(Statistic::q_residual, X); }
@@ -155,6 +196,8 @@ class EIGENPCA_API Model {
   double q_limit(double alpha = 0.05, LimitForm form = LimitForm::new_rows) const;
   // The Q limit from rows of normal operation that were not fitted: for any model and distribution.
   double q_limit(double alpha, const Input& X) const;
+  // The same from those rows' Q.
+  double q_limit_from(double alpha, std::vector<double> q_values) const;
 
   // The leading components alone, without a refit.
   Model truncate(const Selection& selection) const;
@@ -174,6 +217,8 @@ class EIGENPCA_API Model {
   const ModelState& state() const { return *state_; }
 
  private:
+  friend class Rotation;
+
   enum class Array : std::uint8_t {
     components,
     singular_values,
@@ -181,6 +226,7 @@ class EIGENPCA_API Model {
     ratio,
     mean,
     scale,
+    feature_weights,
     feature_variance
   };
 

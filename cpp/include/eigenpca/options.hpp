@@ -76,6 +76,8 @@ struct Options : Selection {
   int threads = 0;  // 0: as many as OpenBLAS would use
   Progress progress;
   std::vector<std::string> feature_names;  // one a column, or none
+  // How often each column counts, once it is scaled; 0 leaves it out. One a column, or none.
+  std::vector<double> feature_weights;
 };
 
 // For fit_covariance: what is known of the rows that the matrix was made from.
@@ -87,6 +89,7 @@ struct CovarianceOptions : Selection {
   double ddof = 1;
   int threads = 0;
   std::vector<std::string> feature_names;
+  std::vector<double> feature_weights;  // as in Options
 };
 
 }  // namespace eigenpca

@@ -78,7 +78,7 @@ void Accumulator::update(const Input& batch, const Weights& weights, const Progr
   // No last call of `progress` here: if it threw, the batch would count though the call had failed.
   Team team(thread_count(guarded_->threads), &progress);
   Naming naming{"X", feature_names.empty() ? &stream.summary.feature_names : &feature_names};
-  naming.rows_before = stream.summary.n_samples;
+  naming.rows_before = stream.n_samples();
   const Index cols = stream.summary.cols();
   const Input input = batch.as_rows_of(cols > 0 ? cols : batch.rows());
   stream.update(Rows(input, weights, team, naming), feature_names, team);
@@ -99,11 +99,12 @@ Model Accumulator::fit(const Options& options) const {
 }
 
 Index Accumulator::n_samples() const {
-  return guarded_->read([](const Stream& stream) { return stream.summary.n_samples; });
+  return guarded_->read([](const Stream& stream) { return stream.n_samples(); });
 }
 
 double Accumulator::total_weight() const {
-  return guarded_->read([](const Stream& stream) { return stream.summary.weight; });
+  return guarded_->read(
+      [](const Stream& stream) { return stream.summary.weight + stream.held.total_weight; });
 }
 
 std::optional<Index> Accumulator::n_features() const {

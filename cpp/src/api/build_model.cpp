@@ -12,15 +12,6 @@ namespace {
 // Entries within this of the largest count as tied, so that rounding cannot flip the sign.
 constexpr double kTied = 0.999;
 
-void fix_signs(Matrix& components) {
-  for (auto row : components.rowwise()) {
-    const double large = kTied * row.cwiseAbs().maxCoeff();
-    const auto first =
-        std::find_if(row.begin(), row.end(), [&](double x) { return std::abs(x) >= large; });
-    if (*first < 0) row = -row.array() + 0.0;  // the sum turns -0 into 0
-  }
-}
-
 // A component is null if it varies no more than the rounding of the input does along it.
 std::vector<bool> null_components(const ModelData& data, const Vector& values,
                                   const Vector& epsilons, const Vector& noise) {
@@ -45,10 +36,39 @@ std::vector<bool> null_components(const ModelData& data, const Vector& values,
   return null;
 }
 
+void restore_left_out(ModelData& data, const Features& features) {
+  const Index cols = features.weights.size();
+  const auto restore = [&](Vector& values, double elsewhere) {
+    Vector all = Vector::Constant(cols, elsewhere);
+    all(features.kept) = values;
+    values.swap(all);
+  };
+  restore(data.mean, 0);
+  restore(data.scale, 1);
+  restore(data.feature_variance, 0);
+  Matrix components = zeros(data.components.rows(), cols);
+  for (Index i = 0; i < components.rows(); ++i)
+    components.row(i)(features.kept) = data.components.row(i);
+  data.components.swap(components);
+}
+
 }  // namespace
 
-Model build_model(Solution solution, Origin origin, const Vector& mean, const Vector& epsilons,
-                  const Vector& noise) {
+Vector fix_signs(Matrix& components) {
+  Vector signs(components.rows());
+  for (Index i = 0; i < signs.size(); ++i) {
+    auto row = components.row(i);
+    const double large = kTied * row.cwiseAbs().maxCoeff();
+    const auto first =
+        std::find_if(row.begin(), row.end(), [&](double x) { return std::abs(x) >= large; });
+    signs[i] = *first < 0 ? -1 : 1;
+    if (signs[i] < 0) row = -row.array() + 0.0;  // the sum turns -0 into 0
+  }
+  return signs;
+}
+
+Model build_model(Solution solution, Origin origin, const Features& features, const Vector& mean,
+                  const Vector& epsilons, const Vector& noise) {
   Spectrum& spectrum = solution.spectrum;
   const Scaling& scaling = *spectrum.scaling;
   const double trace = scaling.trace();
@@ -69,6 +89,8 @@ Model build_model(Solution solution, Origin origin, const Vector& mean, const Ve
   fix_signs(data.components);
   data.null = null_components(data, spectrum.pairs.values, epsilons, noise);
   if (spectrum.discarded) data.discarded = Discarded{*spectrum.discarded / (total > 0 ? total : 1)};
+  data.origin.feature_weights = features.weights;
+  if (!features.kept.empty()) restore_left_out(data, features);
   return Model(std::make_shared<const ModelState>(std::move(data)));
 }
 

@@ -170,9 +170,11 @@ Model fit_covariance(const Input& C, const CovarianceOptions& options) {
   Team team(thread_count(options.threads));
   const double epsilon = epsilon_of(C.type());
   Origin origin = checked_origin(options, epsilon);
-  const Request request = request_for(options, size, "C has", epsilon);
-  const Vector mean = checked_vector(options.mean, size, 0, "mean");
-  Scaling scaling{{}, 1, checked_vector(options.scale, size, 1, "scale"), {}, RandomStream()};
+  const Features features(options.feature_weights, size);
+  const Vector mean = features.of_kept(checked_vector(options.mean, size, 0, "mean"));
+  const Request request = request_for(options, mean.size(), "C has", epsilon);
+  Scaling scaling{
+      {}, 1, features.of_kept(checked_vector(options.scale, size, 1, "scale")), {}, RandomStream()};
   if (!(scaling.divisors.array() >= std::numeric_limits<double>::min()).all()) {
     throw std::invalid_argument("scale must be positive; give 1 for a constant column");
   }
@@ -183,11 +185,20 @@ Model fit_covariance(const Input& C, const CovarianceOptions& options) {
 
   const double tolerance = std::max(kSloppiness, 4 * epsilon);
   auto [lower, peak] = symmetric_part(rows, tolerance, team);
+  if (features.weights.size() > 0) {
+    if (!features.kept.empty()) lower = Matrix(lower(features.kept, features.kept));
+    const Vector roots = features.of_kept(features.weights).cwiseSqrt();
+    scale_symmetric(lower, roots);
+    scaling.divisors.array() /= roots.array();
+    peak = 0;
+    for (Index i = 0; i < lower.rows(); ++i)
+      peak = std::max(peak, lower.row(i).head(i + 1).cwiseAbs().maxCoeff());
+  }
   if (peak > 0 && !std::isnormal(peak)) refuse_range();
   const int half_exponent =
       peak > 0 && std::abs(std::ilogb(peak)) > kSafeExponent ? std::ilogb(peak) / 2 : 0;
   if (half_exponent != 0)
-    scale_symmetric(lower, Vector::Constant(size, std::ldexp(1.0, -half_exponent)));
+    scale_symmetric(lower, Vector::Constant(lower.rows(), std::ldexp(1.0, -half_exponent)));
   scaling.unit = std::ldexp(std::sqrt(origin.divisor()), half_exponent);
   scaling.squares = lower.diagonal().cwiseMax(0);
   for (const double square : scaling.squares) scaling.random.stir(square);
@@ -201,7 +212,8 @@ Model fit_covariance(const Input& C, const CovarianceOptions& options) {
     const Vector noise =
         (pairs.vectors.cwiseAbs() * scaling.squares.cwiseSqrt()).array().square() * epsilon +
         16 * kRoundoff<double> * pairs.values[0];
-    return build_model(std::move(solution), std::move(origin), mean, rows.epsilons(), noise);
+    return build_model(std::move(solution), std::move(origin), features, mean,
+                       features.of_kept(rows.epsilons()), noise);
   } catch (const Indefinite& indefinite) {
     throw std::invalid_argument(
         "C is not positive semi-definite: it has the eigenvalue " +

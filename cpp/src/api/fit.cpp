@@ -1,4 +1,4 @@
-// Fitting rows in memory: check the arguments, climb the ladder, build the model.
+// Fitting rows that can be read again: check the arguments, climb the ladder, build the model.
 #include "eigenpca/fit.hpp"
 
 #include <limits>
@@ -6,10 +6,39 @@
 
 #include "api/build_model.hpp"
 #include "input/checks.hpp"
+#include "input/chunked.hpp"
 #include "platform/lapack_gate.hpp"
 #include "solvers/solve.hpp"
 
 namespace eigenpca {
+namespace {
+
+Model fit_rows(const Rows& all, const Options& options, Team& team) {
+  const double weight = all.total_weight();
+  const double divisor = checked_divisor(all.n_rows(), weight, all.is_weighted(), options.ddof);
+  check_has_columns(all.cols());
+  check_names(options.feature_names, all.cols());
+  // Before any chunk is read.
+  if (all.chunked() != nullptr) request_for_rows(options, all.counted(), all.cols(), 0);
+  const Features features(options.feature_weights, all.cols(), all.empty_columns());
+  return with_columns(all, features.kept, [&](const Rows& rows) {
+    const Job job{
+        rows,
+        {options.center, options.scale, divisor, rows.epsilons(), {}, features.kept_weights()},
+        request_for_rows(options, rows.counted(), rows.cols(), epsilon_of(rows.type()))};
+    Solution solution = solve(job, options.solver, team);
+    team.finish();
+    solution.report.passes = team.passes();
+    const Vector mean = solution.spectrum.scaling->centring.shift.rounded();
+    return build_model(
+        std::move(solution),
+        {rows.n_rows(), weight, effective_rows(rows.n_rows(), weight, rows.weight_norm()),
+         options.ddof, options.center, options.whiten, job.request.epsilon, options.feature_names},
+        features, mean, job.standardisation.epsilons);
+  });
+}
+
+}  // namespace
 
 void check_options(const Options& options) {
   if (options.n_components.value_or(1) < 1) {
@@ -23,24 +52,14 @@ void check_options(const Options& options) {
 
 Model fit(const Input& X, const Options& options) {
   Team team(thread_count(options.threads), &options.progress);
-  const Rows rows(X, options.weights, team, {"X", &options.feature_names});
-  const double weight = rows.total_weight();
-  const double divisor = checked_divisor(rows.n_rows(), weight, rows.is_weighted(), options.ddof);
-  check_has_columns(rows.cols());
-  check_names(options.feature_names, rows.cols());
-  const Job job{rows,
-                {options.center, options.scale, divisor, rows.epsilons(), {}},
-                request_for_rows(options, rows.counted(), rows.cols(), epsilon_of(rows.type()))};
+  return fit_rows(Rows(X, options.weights, team, {"X", &options.feature_names}), options, team);
+}
 
-  Solution solution = solve(job, options.solver, team);
-  team.finish();
-  solution.report.passes = team.passes();
-  const Vector mean = solution.spectrum.scaling->centring.shift.rounded();
-  return build_model(
-      std::move(solution),
-      {rows.n_rows(), weight, effective_rows(rows.n_rows(), weight, rows.weight_norm()),
-       options.ddof, options.center, options.whiten, job.request.epsilon, options.feature_names},
-      mean, job.standardisation.epsilons);
+Model fit(const Chunking& chunking, const RunPass& run, const Options& options) {
+  Team team(thread_count(options.threads), &options.progress);
+  const Chunked source(chunking, options.weights, run, team);
+  return fit_rows(Rows(source, options.weights, team, {"X", &options.feature_names}), options,
+                  team);
 }
 
 }  // namespace eigenpca

@@ -1,11 +1,11 @@
 // Regularised iterative PCA (Josse and Husson, 2012): fit the filled matrix, replace the missing
 // cells by their recoveries, and repeat. Each component is shrunk by (variance - noise) / variance,
 // which keeps a few missing cells from being fitted to themselves.
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
-#include <map>
+#include <limits>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "api/working_copy.hpp"
@@ -14,36 +14,27 @@
 #include "eigenpca/fit.hpp"
 #include "input/source.hpp"
 #include "model/checks.hpp"
+#include "model/gaps.hpp"
 #include "model/output.hpp"
+#include "platform/lapack_gate.hpp"
 
 namespace eigenpca {
 namespace {
 
 using std::to_string;
 
-// Without noise, a row with fewer known cells than components has many fills; this picks the least.
-constexpr double kRidge = 1e-8;
+// Without noise, a row with fewer known cells than components has many fills. This much of the last
+// component's variance picks the least.
+constexpr double kLeastNoise = 1e-8;
 
 struct Gaps {
-  std::map<Index, std::vector<Index>> by_row;  // the missing cells' columns
-  Index count = 0;
+  std::vector<Index> cells;       // where they are in the rows that are fitted, laid end to end
   std::vector<Index> given_rows;  // for each row that is fitted, its place in X
 };
 
-std::string column_name(Index col, const std::vector<std::string>& names) {
-  return "column " + to_string(col) + (names.empty() ? "" : " (\"" + names[col] + "\")");
-}
-
 // Starts the missing cells at the mean. A row with no known cell is dropped: nothing can be said of
 // it, and it says nothing of the others.
-Gaps open_gaps(WorkingCopy& copy, const std::vector<std::string>& names) {
-  Matrix& rows = copy.rows;
-  for (Index j = 0; j < rows.cols(); ++j) {
-    if (copy.known[j] == 0) {
-      throw std::invalid_argument(column_name(j, names) +
-                                  " is empty: it has no known cell; drop it");
-    }
-  }
+Gaps open_gaps(Matrix& rows) {
   Gaps gaps;
   Index kept = 0;
   for (Index i = 0; i < rows.rows(); ++i) {
@@ -52,8 +43,7 @@ Gaps open_gaps(WorkingCopy& copy, const std::vector<std::string>& names) {
     for (Index j = 0; j < rows.cols(); ++j) {
       if (!std::isnan(rows(kept, j))) continue;
       rows(kept, j) = 0;
-      gaps.by_row[kept].push_back(j);
-      ++gaps.count;
+      gaps.cells.push_back(kept * rows.cols() + j);
     }
     gaps.given_rows.push_back(i);
     ++kept;
@@ -64,43 +54,34 @@ Gaps open_gaps(WorkingCopy& copy, const std::vector<std::string>& names) {
 
 // The model has one component more than is used. The noise is the discarded variance over its
 // degrees of freedom, and no more than that component's.
-Vector shrinkage(const Model& model, Index count) {
+double noise_of(const Model& model, Index count) {
   const auto n = static_cast<double>(model.n_samples().value());
   const auto d = static_cast<double>(model.n_features());
-  const auto kept = model.explained_variance().head(count).array();
-  const double discarded = std::max(model.total_variance() - kept.sum(), 0.0);
+  const double discarded =
+      std::max(model.total_variance() - model.explained_variance().head(count).sum(), 0.0);
   const double noise = n * d / std::min(d, n - 1) * discarded / ((n - 1 - count) * (d - count));
-  return (kept > 0).select(1 - std::min(noise, model.explained_variance()[count]) / kept, 0);
+  return std::max(std::min(noise, model.explained_variance()[count]),
+                  kLeastNoise * model.explained_variance()[count - 1]);
 }
 
-// Moves each row's missing cells straight to where this model would leave them. With B the columns
-// of sqrt(shrinkage) V at those cells and c = sqrt(shrinkage) V a over the known ones, they are
-//   B' (I - B B')^-1 c.
-// Returns the root mean square step, in each column's deviations.
+// Moves each row's missing cells straight to where this model would leave them. Returns the root
+// mean square step, in each column's deviations.
 double refill(Matrix& rows, const Gaps& gaps, const Model& model, Index count, int threads) {
-  const Vector roots = shrinkage(model, count).cwiseSqrt();
-  const Matrix scores = model.project(rows, threads).leftCols(count) * roots.asDiagonal();
-  const Matrix loadings = model.components().topRows(count).transpose() * roots.asDiagonal();
-  const Eigen::ArrayXd mean = model.mean();
-  const Eigen::ArrayXd scale = model.scale();
-  const Eigen::ArrayXd deviations = model.feature_variance().cwiseSqrt();
+  std::vector<double> before;
+  for (const Index cell : gaps.cells)
+    before.push_back(std::exchange(rows.data()[cell], std::numeric_limits<double>::quiet_NaN()));
+  // Each row is read before it is written, and again only with its gaps still open.
+  const Input input(rows);
+  Team team(thread_count(threads));
+  fill_gaps(model.state(), count, noise_of(model, count), Rows(input, {}, team),
+            Output(rows).view(), team);
+  const Eigen::ArrayXd deviations = model.feature_variance().array().sqrt() * model.scale().array();
   double squares = 0;
-  for (const auto& [i, cols] : gaps.by_row) {
-    const Matrix at_gaps = loadings(cols, Eigen::seqN(0, count));
-    const Eigen::ArrayXd before =
-        (rows.row(i)(cols).transpose().array() - mean(cols)) / scale(cols);
-    const Vector known = scores.row(i).transpose() - at_gaps.transpose() * before.matrix();
-    const Matrix system =
-        (1 + kRidge) * Matrix::Identity(count, count) - at_gaps.transpose() * at_gaps;
-    const Eigen::ArrayXd after = at_gaps * system.llt().solve(known);
-    for (Index g = 0; g < after.size(); ++g) {
-      const Index j = cols[g];
-      const bool varies = deviations[j] > 0;
-      rows(i, j) = mean[j] + (varies ? scale[j] * after[g] : 0);
-      if (varies) squares += std::pow((after[g] - before[g]) / deviations[j], 2);
-    }
+  for (std::size_t g = 0; g < before.size(); ++g) {
+    const double deviation = deviations[gaps.cells[g] % rows.cols()];
+    if (deviation > 0) squares += std::pow((rows.data()[gaps.cells[g]] - before[g]) / deviation, 2);
   }
-  return std::sqrt(squares / static_cast<double>(gaps.count));
+  return std::sqrt(squares / static_cast<double>(before.size()));
 }
 
 void check_arguments(const Matrix& X, Index count, const ImputeOptions& options) {
@@ -122,7 +103,7 @@ void impute(const Input& X, Index n_components, const Output& filled,
             const ImputeOptions& options) {
   check_output(filled.view(), X.rows(), X.cols(), X);
   WorkingCopy copy(X, options.scale, options.feature_names, "impute");
-  const Gaps gaps = open_gaps(copy, options.feature_names);
+  const Gaps gaps = open_gaps(copy.rows);
   Matrix& rows = copy.rows;
   check_arguments(rows, n_components, options);
   Eigen::RowVectorXd given(X.cols());
@@ -134,7 +115,7 @@ void impute(const Input& X, Index n_components, const Output& filled,
   Options each =
       inner_options(options.scale, options.threads, options.progress, done, options.max_iterations);
   each.n_components = n_components + 1;
-  double step = gaps.count > 0 ? HUGE_VAL : 0;
+  double step = gaps.cells.empty() ? 0 : HUGE_VAL;
   for (; step > options.tolerance; ++done) {
     if (done == options.max_iterations) {
       throw std::runtime_error("impute did not converge in " + to_string(done) +
@@ -144,12 +125,10 @@ void impute(const Input& X, Index n_components, const Output& filled,
     step = refill(rows, gaps, fit(rows, each), n_components, options.threads);
   }
   const Vector mean = copy.mean.rounded();
-  for (const auto& [i, cols] : gaps.by_row) {
-    for (const Index j : cols) {
-      const auto value = Eigen::ArrayXXd::Constant(1, 1, rows(i, j) + mean[j]);
-      if (!store(value, filled.view(), gaps.given_rows[i], j)) {
-        throw std::invalid_argument("a filled cell is out of range");
-      }
+  for (const Index cell : gaps.cells) {
+    const Index j = cell % rows.cols();
+    if (!store_cell(rows.data()[cell] + mean[j], filled.view(), gaps.given_rows[cell / rows.cols()], copy.given_cols[j])) {
+      throw std::invalid_argument("a filled cell is out of range");
     }
   }
 }

@@ -58,7 +58,8 @@ Index most_likely(const Eigen::ArrayXd& variances, double n) {
 
 Index most_likely_count(const Model& model, Index n_rows) {
   const ModelState& all = model.state();
-  if (!all.origin.effective_rows || all.n_components() < all.cols() || n_rows < all.cols()) {
+  const Index cols = all.cols() - static_cast<Index>(all.left_out.size());
+  if (!all.origin.effective_rows || all.n_components() < cols || n_rows < cols) {
     throw std::invalid_argument(
         "the most likely count needs a model that has every component, of a known number of rows "
         "and no more columns than that");
@@ -68,7 +69,7 @@ Index most_likely_count(const Model& model, Index n_rows) {
   // are.
   const Index rank = std::count(all.null.begin(), all.null.end(), false);
   const bool is_short_of_rows = rank >= kNearlyAllRows * (n_rows - (all.origin.center ? 1 : 0));
-  if (rank <= 1 || (rank < all.cols() && !is_short_of_rows)) return std::max<Index>(rank, 1);
+  if (rank <= 1 || (rank < cols && !is_short_of_rows)) return std::max<Index>(rank, 1);
   return most_likely(all.ratio.head(rank), *all.origin.effective_rows);
 }
 

@@ -20,19 +20,12 @@ constexpr double kTie = 1e-4;
 // What moving one cell costs, in flops of the product kernel.
 constexpr double kSwapCost = 100;
 
-// Fisher and Yates by hand: std::shuffle gives another order with each standard library. Each
-// column has a stream of its own, so the order does not depend on the threads.
+// Each column has a stream of its own, so the order does not depend on the threads.
 void shuffle_columns(Eigen::MatrixXd& columns, RandomStream& seeds, int threads) {
   const std::uint64_t seed = seeds.bits();
   Team team(thread_count(threads));
   team.for_each(columns.cols(), team.parts(kSwapCost * columns.size()), [&](Index j, int) {
-    RandomStream random(seed);
-    random.stir(static_cast<double>(j));
-    auto column = columns.col(j);
-    for (Index i = column.size() - 1; i > 0; --i) {
-      std::swap(column[i],
-                column[static_cast<Index>(random.uniform() * static_cast<double>(i + 1))]);
-    }
+    RandomStream(seed).stir(static_cast<double>(j)).shuffle(columns.col(j).data(), columns.rows());
   });
 }
 
@@ -53,8 +46,9 @@ Index parallel_analysis(const Input& X, const ParallelAnalysisOptions& options) 
   Index done = 0;
   Options each =
       inner_options(options.scale, options.threads, options.progress, done, options.n_shuffles);
-  each.feature_names = options.feature_names;
-  const Model observed = fit(X, each);
+  Options named = each;
+  named.feature_names = options.feature_names;
+  const Model observed = fit(X, named);
   Index count = 0;
   while (count < observed.n_components() && !observed.is_null(count)) ++count;
 

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "api/build_model.hpp"
+#include "eigenpca/fit.hpp"
 #include "input/checks.hpp"
 #include "solvers/solve.hpp"
 #include "solvers/spectrum.hpp"
@@ -46,9 +47,9 @@ void check_limit(Index count, std::optional<Index> max_components) {
 
 // A sum that was certified for its leading components alone must be checked in the final units:
 // later rows may have changed the columns' scales past what the certificate foresaw.
-void check_absolute_error(const SumOfSquares& sum, const Contract& contract, Spectrum& spectrum) {
+void check_absolute_error(const Vector& bound, const Contract& contract, Spectrum& spectrum) {
   const auto factors = spectrum.scaling->centring.factor.array();
-  const double error = 2 * (sum.error.total().array() * factors * factors).maxCoeff();
+  const double error = 2 * (bound.array() * factors * factors).maxCoeff();
   const Vector& values = spectrum.pairs.values;
   const Index varying = (spectrum.scaling->squares.array() > 0).count();
   const Index needed = std::min(values.size(), varying);
@@ -90,33 +91,57 @@ double whole_estimate(const SumOfSquares& sum, const Solution& solution, const C
   return std::max(at(values[0]), at(values[values.size() - 1]));
 }
 
-}  // namespace
-
-Model fit_stream(const Stream& stream, const Options& options, Team& team) {
-  const StreamSummary& summary = stream.summary;
-  const SumOfSquares& sum = stream.sum;
-  if (options.weights.view())
-    throw std::invalid_argument("give weights to update(), with their rows");
-  const double divisor =
-      checked_divisor(summary.n_samples, summary.weight, summary.weighted, options.ddof);
-  check_names(options.feature_names, summary.cols());
-  Request request = request_for_rows(options, summary.counted, summary.cols(), summary.epsilon);
+// If no count is asked for, as many as there are, within the stream's limit.
+Request request_of(const Options& options, const StreamSummary& summary, Index n, Index d) {
+  Request request = request_for_rows(options, n, d, summary.epsilon);
   if (!options.n_components && request.count) {
     request.count = std::min(request.limit, summary.max_components.value_or(request.limit));
   }
   check_limit(request.count.value_or(1), summary.max_components);
+  return request;
+}
+
+// All the rows are still there.
+Model fit_held(const Stream& stream, Options options, Team& team) {
+  const StreamSummary& summary = stream.summary;
+  const std::vector<double>& weights = stream.held.weights;
+  const Index counted =
+      std::count_if(weights.begin(), weights.end(), [](double w) { return w > 0; });
+  const Index n_kept =
+      Features(options.feature_weights, summary.cols()).of_kept(summary.epsilons).size();
+  options.n_components = request_of(options, summary, counted, n_kept).count;
+  options.weights = stream.held.row_weights();
+  options.threads = team.size();
+  if (options.feature_names.empty()) options.feature_names = summary.feature_names;
+  Model model = fit(stream.held.input(summary.cols()), options);
+  check_limit(model.n_components(), summary.max_components);
+  return model;
+}
+
+Model fit_added(const Stream& stream, const Options& options, Team& team) {
+  const StreamSummary& summary = stream.summary;
+  const SumOfSquares& sum = stream.sum;
+  const double divisor =
+      checked_divisor(summary.n_samples, summary.weight, summary.weighted, options.ddof);
+  check_names(options.feature_names, summary.cols());
+  const Features features(options.feature_weights, summary.cols(), summary.left_out);
+  const Vector epsilons = features.of_kept(summary.epsilons);
+  Request request = request_of(options, summary, summary.counted, epsilons.size());
 
   const Contract contract = request.contract;
   request.contract = left_for_decomposing(stream, contract);
   const Matrix matrix = equivalent_rows(stream, options.center, request.limit, team);
   const Input input(matrix);
-  const Rows rows(input, {}, team);
-  const Vector mean = options.center ? summary.mean.rounded() : Vector::Zero(summary.cols()).eval();
-  Solution solution =
-      solve({rows, {false, options.scale, divisor, summary.epsilons, mean}, request},
-            options.solver, team);
+  const Vector mean = options.center ? features.of_kept(summary.mean.rounded())
+                                     : Vector::Zero(epsilons.size()).eval();
+  Solution solution = with_columns(Rows(input, {}, team), features.kept, [&](const Rows& rows) {
+    return solve(
+        {rows, {false, options.scale, divisor, epsilons, mean, features.kept_weights()}, request},
+        options.solver, team);
+  });
   check_limit(solution.spectrum.pairs.values.size(), summary.max_components);
-  if (!sum.is_relative) check_absolute_error(sum, contract, solution.spectrum);
+  if (!sum.is_relative)
+    check_absolute_error(features.of_kept(sum.error.total()), contract, solution.spectrum);
   Report& report = solution.report;
   report.error_estimate = whole_estimate(sum, solution, contract, request.contract);
   if (!sum.error.random.isZero(0)) report.precision = kFloat32.name;
@@ -128,7 +153,19 @@ Model fit_stream(const Stream& stream, const Options& options, Team& team) {
                      {summary.n_samples, summary.weight,
                       effective_rows(summary.n_samples, summary.weight, summary.weight_norm),
                       options.ddof, options.center, options.whiten, summary.epsilon, names},
-                     mean, summary.epsilons);
+                     features, mean, epsilons);
+}
+
+}  // namespace
+
+Model fit_stream(const Stream& stream, const Options& options, Team& team) {
+  if (options.weights.view())
+    throw std::invalid_argument("give weights to update(), with their rows");
+  if (stream.held.n_rows() == 0) return fit_added(stream, options, team);
+  if (stream.summary.n_samples == 0) return fit_held(stream, options, team);
+  Stream whole = stream;
+  whole.release_held(team);
+  return fit_added(whole, options, team);
 }
 
 }  // namespace eigenpca

@@ -1,8 +1,11 @@
 #include "api/working_copy.hpp"
 
 #include <cmath>
+#include <numeric>
+#include <optional>
 #include <stdexcept>
 
+#include "api/features.hpp"
 #include "base/contract.hpp"
 #include "input/checks.hpp"
 #include "input/rows.hpp"
@@ -19,11 +22,14 @@ WorkingCopy::WorkingCopy(const Input& X, bool scale, const std::vector<std::stri
   }
   check_names(names, X.cols());
   Team alone(1);
-  const Rows given(X, {}, alone, {"X", &names});
+  const Rows all(X, {}, alone, {"X", &names});
+  given_cols = Features({}, all.cols(), all.empty_columns()).kept;
+  std::optional<Rows> chosen;
+  const Rows& given = given_cols.empty() ? all : chosen.emplace(all, given_cols);
   const Index cols = given.cols();
   rows = uninitialised(given.n_rows(), cols);
   mean = Shift::zero(cols);
-  known = Eigen::ArrayXd::Zero(cols);
+  Eigen::ArrayXd known = Eigen::ArrayXd::Zero(cols);  // how many cells of each column are not NaN
 
   // First less each column's first known cell, exactly.
   Vector remainders(cols);
@@ -54,6 +60,9 @@ WorkingCopy::WorkingCopy(const Input& X, bool scale, const std::vector<std::stri
     if (is_nearly_constant(length / std::sqrt(known[j] - 1), mean.high[j], epsilons[j]))
       column *= 0;
   }
+  if (chosen) return;
+  given_cols.resize(cols);
+  std::iota(given_cols.begin(), given_cols.end(), 0);
 }
 
 Options inner_options(bool scale, int threads, const Progress& progress, const Index& done,

@@ -18,7 +18,7 @@ struct WorkingCopy {
 
   Matrix rows;
   Shift mean;
-  Eigen::ArrayXd known;  // how many cells of each column are not NaN
+  std::vector<Index> given_cols;  // each column's place in X: those with no known cell are left out
 };
 
 // Options for one fit of many, which repeats the outer progress so that it can be interrupted.

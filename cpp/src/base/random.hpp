@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 namespace eigenpca {
 
@@ -32,6 +34,15 @@ class RandomStream {
 
   // Uniform, with mean 0 and variance 1.
   double standard_uniform() { return std::sqrt(12.0) * (uniform() - 0.5); }
+
+  // Fisher and Yates by hand: std::shuffle gives another order with each standard library.
+  template <class T>
+  void shuffle(T* items, std::ptrdiff_t count) {
+    for (std::ptrdiff_t i = count - 1; i > 0; --i) {
+      std::swap(items[i],
+                items[static_cast<std::ptrdiff_t>(uniform() * static_cast<double>(i + 1))]);
+    }
+  }
 
  private:
   std::uint64_t state_;

@@ -19,6 +19,17 @@ struct Flag {
   explicit operator float() const { return byte != 0 ? 1 : 0; }
 };
 
+// The upper half of a float.
+struct Brain {
+  std::uint16_t bits;
+  explicit operator float() const {
+    const std::uint32_t wide = std::uint32_t{bits} << 16;
+    float value = 0;
+    std::memcpy(&value, &wide, sizeof value);
+    return value;
+  }
+};
+
 // Calls action(Stored{}) with the C++ type that holds one cell.
 template <class Action>
 auto with_type(Type type, const Action& action) {
@@ -36,6 +47,7 @@ auto with_type(Type type, const Action& action) {
     case Type::float32: return action(float{});
     case Type::float64: return action(double{});
     case Type::long_double: return action(0.0L);
+    case Type::bfloat16: return action(Brain{});
   }  // clang-format on
   throw std::invalid_argument("unknown number type");
 }
@@ -79,7 +91,8 @@ Index size_of(Type type) {
 }
 
 double epsilon_of(Type type) {
-  if (type == Type::float16) return 0x1p-10;  // Eigen 3.4 has it wrong
+  if (type == Type::float16) return 0x1p-10;         // Eigen 3.4 has it wrong
+  if (type == Type::bfloat16) type = Type::float32;  // it gives the model of its float32 copy
   return with_type(type, [](auto cell) {
     return nearest<double>(std::numeric_limits<decltype(cell)>::epsilon());
   });
@@ -90,8 +103,9 @@ bool read_line(const Line& line, Index count, T* out, Part part) {
   static_assert(static_cast<int>(Type::float64) == static_cast<int>(kernels::Cell::float64));
   if (part == Part::nearest && !line.byte_swapped && line.type != Type::long_double &&
       line.stride == size_of(line.type)) {
-    return kernels::active<T>().convert(line.first, static_cast<kernels::Cell>(line.type), count,
-                                        out);
+    const auto cell = line.type == Type::bfloat16 ? kernels::Cell::bfloat16
+                                                  : static_cast<kernels::Cell>(line.type);
+    return kernels::active<T>().convert(line.first, cell, count, out);
   }
   const char* const first = static_cast<const char*>(line.first);
   with_type(line.type, [=](auto cell) {

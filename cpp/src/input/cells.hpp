@@ -12,7 +12,9 @@ Index size_of(Type type);
 double epsilon_of(Type type);
 
 inline bool is_integer(Type type) { return type < Type::float16; }
-inline bool is_short_float(Type type) { return type == Type::float32 || type == Type::float16; }
+inline bool is_short_float(Type type) {
+  return type == Type::float32 || type == Type::float16 || type == Type::bfloat16;
+}
 inline bool is_short(Type type) { return size_of(type) <= 2; }
 inline bool is_exact_in_float(Type type) { return is_short(type) || type == Type::float32; }
 // Nanosecond timestamps, for one, need more digits than a double has.

@@ -30,6 +30,8 @@ struct Oriented {
   bool transposed = false;
   const Vector* extra_factors = nullptr;  // one for each column of M
   bool omits_weights = false;
+  Index first_row =
+      0;  // if M is a chunk: where it starts in the whole, so that no two dither alike
 
   Index length() const { return transposed ? rows.cols() : rows.n_rows(); }
   Index width() const { return transposed ? rows.n_rows() : rows.cols(); }

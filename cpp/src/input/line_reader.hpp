@@ -11,9 +11,11 @@
 
 namespace eigenpca {
 
-// Whether each row's cells are adjacent and aligned, in this machine's byte order.
+// Whether each row's cells are adjacent and aligned, in this machine's byte order. Chunks are
+// taken to be so; a pass looks at each for itself.
 inline bool are_plain_rows(const Rows& rows) {
   if (rows.is_sparse() || rows.n_rows() == 0) return false;
+  if (rows.chunked() != nullptr) return true;
   const Window window = rows.source().window({0, 1}, {0, 1});
   const DenseView& view = *window.cells.dense();
   return is_plain(view) && view.col_stride == size_of(view.type);

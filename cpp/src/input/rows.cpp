@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <stdexcept>
 
 #include "base/compensated.hpp"
 #include "base/text.hpp"
 #include "eigenpca/errors.hpp"
+#include "input/chunked.hpp"
 #include "input/sparse_view.hpp"
 
 namespace eigenpca {
@@ -16,7 +18,7 @@ namespace {
 constexpr Index kChunk = 512;
 
 // The position and value of the first number that is not finite.
-std::optional<std::pair<Index, double>> first_non_finite(Line line, Index count) {
+std::optional<std::pair<Index, double>> first_non_finite_in(Line line, Index count) {
   std::array<double, kChunk> values;
   const char* const first = static_cast<const char*>(line.first);
   for (Index index = 0; index < ceil_div(count, kChunk); ++index) {
@@ -96,6 +98,18 @@ Rows::Rows(const Source& source, const Weights& weights, Team& team, const Namin
   if (weights_) check_weights();
 }
 
+Rows::Rows(const Rows& all, const std::vector<Index>& places)
+    : chosen_(all.source_.with_columns(places)),
+      source_(*chosen_),
+      team_(all.team_),
+      weights_(all.weights_),
+      naming_(all.naming_) {
+  naming_.places = &places;
+  if (weights_) check_weights();
+}
+
+const Rows* Rows::sample() const { return chunked() != nullptr ? chunked()->sample() : this; }
+
 void Rows::check_size() const {
   if (n_rows() < 0 || cols() < 0) {
     throw std::invalid_argument(std::string(naming_.matrix) + " has a negative size");
@@ -116,6 +130,12 @@ Vector Rows::epsilons() const {
 }
 
 void Rows::read_row(Index row, Span cols, double* out, Part part) const {
+  if (chunked() != nullptr && row == heaviest_) {
+    const Index line =
+        part == Part::nearest ? Chunked::kHeaviestNearest : Chunked::kHeaviestRemainder;
+    std::copy_n(&chunked()->survey()(line, cols.first), cols.count, out);
+    return;
+  }
   const Window window = source_.window({row, 1}, cols);
   eigenpca::read_row(window.cells, 0, window.local(cols), out, part);
 }
@@ -130,23 +150,71 @@ void Rows::root_weights(Span rows, double* out) const {
   roots = roots.sqrt();
 }
 
-void Rows::refuse_non_finite() const {
+std::vector<Index> Rows::empty_columns() const {
+  std::vector<Index> empty;
+  if (is_integer(type()) || n_rows() == 0) return empty;
+  if (const Chunked* chunks = chunked()) {
+    Eigen::RowVectorXd is_empty = chunks->survey().row(Chunked::kIsEmpty);
+    if (!is_empty.isZero(0) && chunks->has_rows_of(false)) {
+      is_empty = 1 - chunks->run({Order::Work::empty_columns}).greatest.array();
+    }
+    for (Index j = 0; j < cols(); ++j) {
+      if (is_empty[j] != 0) empty.push_back(j);
+    }
+    return empty;
+  }
+  // The first row names those that may be, and as a rule none.
+  std::array<double, kChunk> first;
+  for (Index index = 0; index < ceil_div(cols(), kChunk); ++index) {
+    const Span own = piece(index, kChunk, cols());
+    read_row(0, own, first.data());
+    for (Index j = 0; j < own.count; ++j) {
+      if (std::isnan(first[j])) empty.push_back(own.first + j);
+    }
+  }
+  Vector cells(empty.empty() ? 0 : cols());
+  for (Index row = 1; row < n_rows() && !empty.empty(); ++row) {
+    team_.advance();
+    read_row(row, {empty.front(), empty.back() - empty.front() + 1}, &cells[empty.front()]);
+    empty.erase(
+        std::remove_if(empty.begin(), empty.end(), [&](Index j) { return !std::isnan(cells[j]); }),
+        empty.end());
+  }
+  return empty;
+}
+
+std::optional<Rows::Cell> Rows::first_non_finite() const {
+  if (chunked() != nullptr) {
+    const Matrix firsts =
+        chunked()->run({Order::Work::first_non_finite}).sums;  // a column for each chunk's
+    if (firsts.cols() == 0) return std::nullopt;
+    const auto first =
+        firsts.col(std::min_element(firsts.data(), firsts.data() + firsts.cols()) - firsts.data());
+    return Cell{static_cast<Index>(first[0]), static_cast<Index>(first[1]), first[2]};
+  }
   for (Index row = 0; row < n_rows(); ++row) {
     team_.advance();
     const Window window = source_.window({row, 1}, {0, cols()});
     if (const SparseView* sparse = window.cells.sparse()) {
       const Index first = start_of(*sparse, 0);
       const Index count = start_of(*sparse, 1) - first;
-      if (const auto bad = first_non_finite(values_from(*sparse, first), count)) {
-        refuse_cell(row, column_of(*sparse, first + bad->first), bad->second);
+      if (const auto bad = first_non_finite_in(values_from(*sparse, first), count)) {
+        return Cell{row, column_of(*sparse, first + bad->first), bad->second};
       }
-    } else if (const auto bad = first_non_finite(along_row(*window.cells.dense(), 0, 0), cols())) {
-      refuse_cell(row, bad->first, bad->second);
+    } else if (const auto bad =
+                   first_non_finite_in(along_row(*window.cells.dense(), 0, 0), cols())) {
+      return Cell{row, bad->first, bad->second};
     }
   }
+  return std::nullopt;
+}
+
+void Rows::refuse_non_finite() const {
+  if (const auto bad = first_non_finite()) refuse_cell(bad->row, bad->col, bad->value);
 }
 
 void Rows::refuse_cell(Index row, Index col, double value) const {
+  if (naming_.places != nullptr) col = (*naming_.places)[col];
   std::string column = ", " + std::to_string(col) + "]";
   if (naming_.columns != nullptr && col < static_cast<Index>(naming_.columns->size())) {
     column += " (column \"" + naming_.columns->at(col) + "\")";
@@ -204,6 +272,13 @@ void Rows::check_weights() {
   if (!std::isfinite(total_weight_)) {
     throw std::invalid_argument("the sum of the weights is beyond float64's range");
   }
+}
+
+std::vector<Index> places_blanking(const std::vector<Index>& blank, Index cols) {
+  std::vector<Index> places(blank.empty() ? 0 : cols);
+  std::iota(places.begin(), places.end(), 0);
+  for (const Index j : blank) places[j] = -1;
+  return places;
 }
 
 }  // namespace eigenpca

@@ -19,6 +19,8 @@ struct Naming {
   const std::vector<std::string>* columns = nullptr;
   const char* remedy = "drop the row, or fill it with eigenpca.impute(X, n_components)";
   Index rows_before = 0;  // in a stream, of which the matrix is one batch
+  const std::vector<Index>* places =
+      nullptr;  // of the columns in what the user gave, if not the same
 };
 
 class Rows {
@@ -26,10 +28,15 @@ class Rows {
   // The input or source, the weights and the team must outlive this.
   Rows(const Input& input, const Weights& weights, Team& team, const Naming& naming = {});
   Rows(const Source& source, const Weights& weights, Team& team, const Naming& naming = {});
+  // The same rows with these columns, as for Source::with_columns. Both must outlive it.
+  Rows(const Rows& all, const std::vector<Index>& places);
   Rows(const Rows&) = delete;
   Rows& operator=(const Rows&) = delete;
 
   const Source& source() const { return source_; }
+  const Chunked* chunked() const { return source_.chunked(); }
+  // Cells in memory to judge the rest by: all, or one chunk without its weights, or null.
+  const Rows* sample() const;
   Index n_rows() const { return shape_.n_rows; }
   Index cols() const { return shape_.cols; }
   Type type() const { return shape_.type; }
@@ -37,6 +44,7 @@ class Rows {
   bool by_column() const { return shape_.by_column; }
   // For each column, the spacing next to 1 of the type that it was stored in; 0 for integers.
   Vector epsilons() const;
+  // Of chunks, only the heaviest row can be read.
   void read_row(Index row, Span cols, double* out, Part part = Part::nearest) const;
   // The cells that a pass must read.
   double cells() const;
@@ -57,6 +65,14 @@ class Rows {
   void weights(Span rows, double* out) const;
   void root_weights(Span rows, double* out) const;
 
+  // In rising order, the columns that are NaN in every row.
+  std::vector<Index> empty_columns() const;
+
+  struct Cell {
+    Index row, col;
+    double value;
+  };
+  std::optional<Cell> first_non_finite() const;
   // Throws NotFinite if a cell is NaN or infinite.
   void refuse_non_finite() const;
   [[noreturn]] void refuse_cell(Index row, Index col, double value) const;
@@ -66,6 +82,7 @@ class Rows {
   void check_weights();
 
   std::optional<InMemory> in_memory_;
+  std::unique_ptr<const Source> chosen_;
   const Source& source_;
   Source::Shape shape_ = source_.shape();
   Team& team_;
@@ -79,5 +96,14 @@ class Rows {
   double greatest_weight_ = 1;
   bool has_whole_weights_ = true;
 };
+
+// The places that keep all of `cols` columns, with zeros in these.
+std::vector<Index> places_blanking(const std::vector<Index>& blank, Index cols);
+
+// Calls action(rows with these columns); no places means all, as they are.
+template <class Action>
+auto with_columns(const Rows& rows, const std::vector<Index>& places, const Action& action) {
+  return places.empty() ? action(rows) : action(Rows(rows, places));
+}
 
 }  // namespace eigenpca

@@ -1,8 +1,9 @@
-// Where cells come from. Passes see them only through windows, a block at a time, so a source need
-// not hold them all: one that can be read again may fetch each window from a file's chunks.
+// Where cells come from. Passes see them only through windows, a block at a time, so a source may
+// make each window as it is asked for. One that is not in memory has none: see chunked.hpp.
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "base/span.hpp"
 #include "input/cells.hpp"
@@ -21,6 +22,8 @@ struct Window {
 
   Span local(Span cols) const { return {cols.first - first_col, cols.count}; }
 };
+
+class Chunked;
 
 // Any thread may call it. All its windows have the same type, byte order and direction.
 class Source {
@@ -42,6 +45,11 @@ class Source {
   virtual Index entries_before(Index row) const = 0;
   // Announces the window that is wanted next, and says what memory to prefetch for it, if any.
   virtual kernels::Lookahead locate(Span rows, Span cols) const = 0;
+
+  virtual const Chunked* chunked() const { return nullptr; }
+  // Column j of the result is column places[j] of this, or zeros where that is negative. The others
+  // rise. This source and the places must outlive it.
+  virtual std::unique_ptr<const Source> with_columns(const std::vector<Index>& places) const;
 };
 
 // The input must outlive it.

@@ -89,6 +89,7 @@ bool convert(const void* cells, Cell type, Index count, T* out) {
   // Any byte but 0 is true, which C++'s bool does not promise.
   const auto flag = [](uint8_t cell) { return cell != 0 ? 1 : 0; };
   const auto half = [](uint16_t cell) { return from_half(cell); };
+  const auto brain = [](uint16_t cell) { return bits_as<float>(uint32_t{cell} << 16); };
   switch (type) {  // clang-format off
     case Cell::boolean: return convert_each<uint8_t>(cells, count, out, flag, kNoFault) == 0;
     case Cell::int8: return convert_integers<std::int8_t, uint8_t>(cells, count, out);
@@ -100,6 +101,7 @@ bool convert(const void* cells, Cell type, Index count, T* out) {
     case Cell::int64: return convert_integers<std::int64_t, uint64_t>(cells, count, out);
     case Cell::uint64: return convert_integers<uint64_t, uint64_t>(cells, count, out);
     case Cell::float16: convert_each<uint16_t>(cells, count, out, half, kNoFault); break;
+    case Cell::bfloat16: convert_each<uint16_t>(cells, count, out, brain, kNoFault); break;
     case Cell::float32: return convert_reals<float, uint32_t>(cells, count, out);
     case Cell::float64: return convert_reals<double, uint64_t>(cells, count, out);
   }  // clang-format on

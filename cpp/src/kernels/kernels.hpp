@@ -45,7 +45,8 @@ struct Pack {
 
 // The types of cell that the kernels convert, in the order of the public enumeration Type.
 enum class Cell : std::uint8_t {  // clang-format off
-  boolean, int8, uint8, int16, uint16, int32, uint32, int64, uint64, float16, float32, float64
+  boolean, int8, uint8, int16, uint16, int32, uint32, int64, uint64, float16, float32, float64,
+  bfloat16
 };  // clang-format on
 
 // For each column of a packed block, in float64: sum of weight * a, sum of a^2, and largest |a|.

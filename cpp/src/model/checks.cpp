@@ -70,6 +70,11 @@ void check_scores(const Input& Z, Index n_components) {
   }
 }
 
+void refuse_results(const OutputView& out) {
+  throw std::invalid_argument(std::string("the results are beyond the range of ") +
+                              (out.type == Type::float32 ? "float32; pass float64" : "float64"));
+}
+
 void check_output(const OutputView& out, Index rows, Index cols, const Input& input) {
   if (out.type != Type::float32 && out.type != Type::float64) {
     throw std::invalid_argument("out must hold float32 or float64");

@@ -143,13 +143,15 @@ bool dense_blocks(const ModelState& model, const Rows& rows, Need need, Team& te
 }
 
 // Throws if a row or a result is not finite.
-void measure_rows(const ModelState& model, const Rows& rows, Need need, Team& team,
+void measure_rows(const ModelState& model, const Rows& given, Need need, Team& team,
                   const Visitor& visit) {
-  const bool from_entries = rows.is_sparse() && !visit.band;
-  if (!(from_entries ? sparse_blocks : dense_blocks)(model, rows, need, team, visit)) {
-    rows.refuse_non_finite();
-    throw std::invalid_argument("the results are beyond float64's range");
-  }
+  with_columns(given, model.places, [&](const Rows& rows) {
+    const bool from_entries = rows.is_sparse() && !visit.band;
+    if (!(from_entries ? sparse_blocks : dense_blocks)(model, rows, need, team, visit)) {
+      rows.refuse_non_finite();
+      throw std::invalid_argument("the results are beyond float64's range");
+    }
+  });
   team.finish();
 }
 
@@ -161,6 +163,7 @@ bool is_by_feature(Statistic statistic) {
 
 Index Model::width_of(Statistic statistic) const {
   if (statistic == Statistic::cos2) return n_components();
+  if (statistic == Statistic::distances) return 3;
   return is_by_feature(statistic) ? n_features() : 1;
 }
 
@@ -171,7 +174,7 @@ void Model::measure(Statistic statistic, const Input& X, const Output& out, int 
   check_features(input, model.cols());
   check_output(out.view(), input.rows(), width_of(statistic), input);
   Team team(thread_count(threads), &progress);
-  const Rows rows(input, {}, team, {"X", &model.origin.feature_names});
+  const Rows rows(input, {}, team, model.naming());
   if (is_by_feature(statistic)) {
     const auto write = [&](Span own, Span cols, const ConstMatrixRef& cells) {
       return store(cells.cwiseAbs2(), out.view(), own.first, cols.first);
@@ -183,18 +186,21 @@ void Model::measure(Statistic statistic, const Input& X, const Output& out, int 
   }
   const auto write = [&](Index, Measured& block) {
     if (statistic == Statistic::q_residual) return store(block.q, out.view(), block.rows.first, 0);
-    if (statistic == Statistic::hotelling_t2) {
+    if (statistic != Statistic::cos2) {
       block.scores *= model.whitening.asDiagonal();
-      return store(block.scores.rowwise().squaredNorm(), out.view(), block.rows.first, 0);
+      return store(block.scores.rowwise().squaredNorm(), out.view(), block.rows.first, 0) &&
+             (statistic == Statistic::hotelling_t2 ||
+              (store(block.q, out.view(), block.rows.first, 1) &&
+               store(block.squared_lengths, out.view(), block.rows.first, 2)));
     }
     const auto lengths = block.squared_lengths.array();
     const Vector inverse = (lengths > 0).select(lengths.rsqrt(), 0);
     return store((inverse.asDiagonal() * block.scores).cwiseAbs2().eval(), out.view(),
                  block.rows.first, 0);
   };
-  const Need need = statistic == Statistic::q_residual ? Need::q
-                    : statistic == Statistic::cos2     ? Need::lengths
-                                                       : Need::scores;
+  const Need need = statistic == Statistic::hotelling_t2 ? Need::scores
+                    : statistic == Statistic::cos2       ? Need::lengths
+                                                         : Need::q;
   measure_rows(model, rows, need, team, {write, {}});
 }
 
@@ -204,7 +210,7 @@ double Model::error_ratio(const Input& X, const Weights& weights, int threads,
   const Input input = X.as_rows_of(model.cols());
   check_features(input, model.cols());
   Team team(thread_count(threads), &progress);
-  const Naming naming{"X", &model.origin.feature_names};
+  const Naming naming = model.naming();
   const Rows weighted(input, weights, team, naming);
   checked_divisor(weighted.n_rows(), weighted.total_weight(), weighted.is_weighted(), 0);
   std::vector<Eigen::Vector2d> sums(team.size(), Eigen::Vector2d::Zero());

@@ -117,6 +117,12 @@ QSpectrum spectrum_of(const ModelState& model, const Sample& sample) {
           sample.freedom};
 }
 
+// Whether its scale is more than the feature weights make it.
+bool is_standardised(const ModelState& model) {
+  const auto weights = model.feature_weights.array();
+  return (weights > 0 && model.scale.array() != 1 / weights.sqrt()).any();
+}
+
 double new_row_quantile(const ModelState& model, double alpha) {
   const Origin& origin = model.origin;
   const bool spans = spans_its_rows(model);
@@ -134,8 +140,7 @@ double new_row_quantile(const ModelState& model, double alpha) {
   // A new cell over a deviation with f degrees of freedom has f / (f - 2) times a fitted one's
   // variance.
   const double f = sample.freedom;
-  const double of_scaling =
-      (model.scale.array() != 1).any() ? f / std::max(f - 2, std::min(f, 1.0)) : 1;
+  const double of_scaling = is_standardised(model) ? f / std::max(f - 2, std::min(f, 1.0)) : 1;
   return of_scaling * (sample.divisor / f) * (sample.n / f) *
          pearson_quantile(alpha, *model.held_out);
 }
@@ -197,13 +202,20 @@ double Model::q_limit(double alpha, LimitForm form) const {
   return std::max(limit, rounding_limit(model, limit > 0 ? total * model.discarded->sums()[0] : 0));
 }
 
+double Model::q_limit(double alpha, const Input& X) const {
+  check_alpha(alpha);
+  const Vector q = q_residual(X);
+  return q_limit_from(alpha, {q.begin(), q.end()});
+}
+
 // A further row exceeds the i-th largest of m with probability i / (m + 1), whatever their
 // distribution. Beyond the largest, the tail goes on as Pearson's curve for their three moments
 // does.
-double Model::q_limit(double alpha, const Input& X) const {
+double Model::q_limit_from(double alpha, std::vector<double> q_values) const {
   check_alpha(alpha);
-  Vector q = q_residual(X);
-  const Index count = q.size();
+  const auto count = static_cast<Index>(q_values.size());
+  Eigen::Map<Vector> q(q_values.data(), count);
+  if (!q.allFinite()) throw std::invalid_argument("each Q must be finite");
   const double rank = alpha * static_cast<double>(count + 1);
   if (count == 0 || (rank < 1 - 1e-9 && count < kLeastRowsToExtrapolate)) {
     const double needed =

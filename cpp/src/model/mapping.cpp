@@ -2,6 +2,7 @@
 #include "model/mapping.hpp"
 
 #include <atomic>
+#include <limits>
 #include <stdexcept>
 #include <string>
 
@@ -20,8 +21,21 @@ constexpr Index kFewRows = 6;
 constexpr Index kFewRowsToProject = 1;
 
 Naming naming_for(const ModelState& model, Direction direction) {
-  if (direction == Direction::project) return {"X", &model.origin.feature_names};
+  if (direction == Direction::project) return model.naming();
   return {"Z", nullptr, "scores must be finite"};
+}
+
+const std::vector<Index>& places_for(const ModelState& model, Direction direction) {
+  static const std::vector<Index> all;
+  return direction == Direction::project ? model.places : all;
+}
+
+void blank_left_out(const ModelState& model, const OutputView& out) {
+  const auto unknown =
+      std::numeric_limits<double>::quiet_NaN();
+  for (Index row = 0; row < out.rows && !model.left_out.empty(); ++row) {
+    for (const Index j : model.left_out) store_cell(unknown, out, row, j);
+  }
 }
 
 template <class T>
@@ -42,7 +56,8 @@ bool map_in(const ModelState& model, Direction direction, const Input& in, const
             int threads, const Progress& progress) {
   const bool has_row_route = std::is_same_v<T, double> || model.float_copy;
   const bool projects = direction == Direction::project;
-  if (in.dense() != nullptr &&
+  const std::vector<Index>& places = places_for(model, direction);
+  if (in.dense() != nullptr && places.empty() &&
       in.rows() <= (projects && has_row_route ? kFewRowsToProject : kFewRows)) {
     bool finite = true;
     for (Index row = 0; row < in.rows(); ++row) {
@@ -54,10 +69,12 @@ bool map_in(const ModelState& model, Direction direction, const Input& in, const
   }
   Team team(thread_count(threads), &progress);
   if (in.dense() != nullptr && kernels::active_set().has_fixed_sums) team.share_workers();
-  const Rows rows(in, {}, team, naming_for(model, direction));
-  const bool finite = !projects          ? map_blocks<T>(model, direction, rows, out, team)
-                      : rows.is_sparse() ? project_sparse<T>(model, rows, out, team)
-                                         : project_dense<T>(model, rows, out, team);
+  const bool finite =
+      with_columns(Rows(in, {}, team, naming_for(model, direction)), places, [&](const Rows& rows) {
+        return !projects          ? map_blocks<T>(model, direction, rows, out, team)
+               : rows.is_sparse() ? project_sparse<T>(model, rows, out, team)
+                                  : project_dense<T>(model, rows, out, team);
+      });
   if (finite) team.finish();
   return finite;
 }
@@ -68,23 +85,21 @@ void map(const ModelState& model, Direction direction, const Input& given, Outpu
   const Index from = projects ? model.cols() : model.n_components();
   const Index to = projects ? model.n_components() : model.cols();
   const Input in = given.as_rows_of(from);
-  if (in.rows() != given.rows() && out.cols == 1) {
-    out = {out.data, out.type, 1, out.rows, out.col_stride, out.row_stride};
-  }
+  out = as_rows_like(out, given, in);
   projects ? check_features(in, from) : check_scores(in, from);
   check_threads(threads);
   check_output(out, in.rows(), to, in);
 
   const bool in_float = is_short_float(in.type()) && out.type == Type::float32 && model.fits_float;
-  if (in_float ? map_in<float>(model, direction, in, out, threads, progress)
-               : map_in<double>(model, direction, in, out, threads, progress)) {
-    return;
+  if (!(in_float ? map_in<float>(model, direction, in, out, threads, progress)
+                 : map_in<double>(model, direction, in, out, threads, progress))) {
+    Team alone(1, &progress);
+    with_columns(Rows(in, {}, alone, naming_for(model, direction)), places_for(model, direction),
+                 [](const Rows& rows) { rows.refuse_non_finite(); });
+    if (!in_float || !map_in<double>(model, direction, in, out, threads, progress))
+      refuse_results(out);
   }
-  Team alone(1, &progress);
-  Rows(in, {}, alone, naming_for(model, direction)).refuse_non_finite();
-  if (in_float && map_in<double>(model, direction, in, out, threads, progress)) return;
-  throw std::invalid_argument(std::string("the results are beyond the range of ") +
-                              (out.type == Type::float32 ? "float32; pass float64" : "float64"));
+  if (!projects) blank_left_out(model, out);
 }
 
 }  // namespace

@@ -64,6 +64,12 @@ ModelState::ModelState(ModelData data) : ModelData(std::move(data)) {
     to_scores = whitening;
     from_scores = std::move(deviations);
   }
+  feature_weights =
+      origin.feature_weights.size() > 0 ? origin.feature_weights : Vector::Ones(cols());
+  for (Index j = 0; j < cols(); ++j) {
+    if (feature_weights[j] == 0) left_out.push_back(j);
+  }
+  places = places_blanking(left_out, cols());
   is_scaled = (scale.array() != 1).any();
   fits_float = within_float_reach(scale) && within_float_reach(from_scores) &&
                mean.cwiseAbs().maxCoeff() < kFloatReach;
@@ -95,8 +101,7 @@ void Model::require_centred() const {
   if (center()) return;
   throw std::invalid_argument(
       "correlations are taken about the columns' means, which a model fitted with center=False "
-      "does "
-      "not hold; correlate project(X) with X itself");
+      "does not hold; correlate project(X) with X itself");
 }
 
 const double* Model::array(Array which) const {
@@ -107,6 +112,7 @@ const double* Model::array(Array which) const {
     case Array::ratio: return state_->ratio.data();
     case Array::mean: return state_->mean.data();
     case Array::scale: return state_->scale.data();
+    case Array::feature_weights: return state_->feature_weights.data();
     case Array::feature_variance: return state_->feature_variance.data();
   }  // clang-format on
   return nullptr;

@@ -1,6 +1,7 @@
 // Writing results into the caller's memory, whatever its type and strides.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
@@ -13,6 +14,12 @@ inline char* address(const OutputView& out, Index row, Index col) {
   return static_cast<char*>(out.data) + row * out.row_stride + col * out.col_stride;
 }
 
+// Where a column vector was taken for one row, so is its result.
+inline OutputView as_rows_like(const OutputView& out, const Input& given, const Input& rows) {
+  if (rows.rows() == given.rows() || out.cols != 1) return out;
+  return {out.data, out.type, 1, out.rows, out.col_stride, out.row_stride};
+}
+
 // Whether its rows are plain arrays of T.
 template <class T>
 bool has_rows_of(const OutputView& out) {
@@ -20,6 +27,15 @@ bool has_rows_of(const OutputView& out) {
   return out.type == type_of<T>() && (out.col_stride == size || out.cols == 1) &&
          out.row_stride >= 0 && out.row_stride % size == 0 &&
          reinterpret_cast<std::uintptr_t>(out.data) % size == 0;
+}
+
+// False if it is not finite in out's type.
+inline bool store_cell(double value, const OutputView& out, Index row, Index col) {
+  const auto store_as = [&](auto cell) {
+    std::memcpy(address(out, row, col), &cell, sizeof cell);
+    return std::isfinite(cell);
+  };
+  return out.type == Type::float32 ? store_as(static_cast<float>(value)) : store_as(value);
 }
 
 // Writes the block with its corner at (row, col). False if a number is not finite in out's type.
@@ -47,12 +63,7 @@ bool store(const Block& block, const OutputView& out, Index row, Index col) {
       return finite;
     }
     for (Index i = 0; i < block.rows(); ++i) {
-      char* cell = address(out, row + i, col);
-      for (Index j = 0; j < block.cols(); ++j, cell += out.col_stride) {
-        const auto value = static_cast<T>(block(i, j));
-        finite &= value * zero == zero;
-        std::memcpy(cell, &value, sizeof value);
-      }
+      for (Index j = 0; j < block.cols(); ++j) finite &= store_cell(block(i, j), out, row + i, col + j);
     }
     return finite;
   };

@@ -33,6 +33,7 @@ struct Origin {
   bool whiten = false;
   double epsilon = 0;  // of the input's type
   std::vector<std::string> feature_names;
+  Vector feature_weights{};  // 0 for a column that was left out; empty if all are 1
 
   // What sums of squares are divided by to give variances.
   double divisor() const { return total_weight ? *total_weight - ddof : 1; }
@@ -68,6 +69,10 @@ struct ModelState : ModelData {
   Index n_components() const { return components.rows(); }
   Index cols() const { return components.cols(); }
 
+  Naming naming() const {
+    return {"X", &origin.feature_names, "drop the row, or fill it with model.impute(X)"};
+  }
+
   Vector singular_values;
   Vector ratio;
   Centring centring;        // centres and scales a row
@@ -76,6 +81,9 @@ struct ModelState : ModelData {
   Vector from_scores;       // undoes that
   bool fits_float = false;  // whether float32 arithmetic can hold all of these
   bool is_scaled = false;
+  Vector feature_weights;
+  std::vector<Index> left_out;
+  std::vector<Index> places;  // for Rows, with zeros for the columns that were left out; else empty
   std::optional<FloatCopy> float_copy;  // if it is small
   // Q's distribution for new rows takes a simulation, which is run on first use.
   mutable std::mutex held_out_mutex;

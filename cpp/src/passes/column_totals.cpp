@@ -5,6 +5,7 @@
 
 #include "input/reader.hpp"
 #include "input/sparse_reader.hpp"
+#include "passes/chunk_pass.hpp"
 #include "passes/sweep.hpp"
 
 namespace eigenpca {
@@ -84,6 +85,7 @@ ColumnTotals sparse_totals(const Rows& rows, const Centring& centring, Team& tea
 }  // namespace
 
 ColumnTotals column_totals(const Rows& rows, const Centring& centring, Team& team) {
+  if (rows.chunked() != nullptr) return in_chunks::column_totals(rows, centring);
   return rows.is_sparse() ? sparse_totals(rows, centring, team)
                           : dense_totals(rows, centring, team);
 }

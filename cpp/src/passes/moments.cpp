@@ -5,6 +5,7 @@
 
 #include "input/checks.hpp"
 #include "input/reader.hpp"
+#include "passes/chunk_pass.hpp"
 
 namespace eigenpca {
 namespace {
@@ -66,7 +67,9 @@ double lift_for(const Rows& rows) {
 
 Centring guess_centring(const Rows& rows, bool center) {
   Centring centring = Centring::identity(rows.cols());
-  if (center && !rows.is_sparse()) {
+  if (center && rows.chunked() != nullptr) {
+    centring.shift = in_chunks::guessed_shift(rows);
+  } else if (center && !rows.is_sparse()) {
     shift_to_row(centring, rows, rows.heaviest(), {0, rows.cols()});
     shift_to_sample_mean(centring, rows);
   }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/tuning.hpp"
+#include "passes/chunk_pass.hpp"
 #include "passes/sweep.hpp"
 
 namespace eigenpca {
@@ -173,6 +174,7 @@ OuterProducts add_together(const Oriented& matrix, const Precision& precision, i
 }  // namespace
 
 OuterProducts outer_products(const Oriented& matrix, const Precision& precision, Team& team) {
+  if (matrix.rows.chunked() != nullptr) return in_chunks::outer_products(matrix, precision);
   const auto width = static_cast<double>(matrix.width());
   const int workers = team.parts(matrix.length() * (width + 32) * (width + 8));
   const bool are_private = 8 * width * width * workers <= tuning.private_bytes &&

@@ -41,7 +41,8 @@ class RealPacker final : public Packer {
         reader_(matrix, block_rows, matrix.width()),
         cols_{0, matrix.width()},
         has_sums_(!matrix.transposed),
-        dither_(matrix.extra_factors != nullptr ? (*matrix.extra_factors)[0] : 0) {
+        dither_(matrix.extra_factors != nullptr ? (*matrix.extra_factors)[0] : 0),
+        first_row_(matrix.first_row) {
     has_used_float64 = std::is_same_v<T, double>;
   }
 
@@ -49,7 +50,11 @@ class RealPacker final : public Packer {
 
   void pack(Span rows, Tallier& into) {
     if (dither_ != 0) {
-      gain_ = 1 - RandomStream().stir(dither_).stir(static_cast<double>(rows.first)).uniform() / 4;
+      gain_ = 1 - RandomStream()
+                          .stir(dither_)
+                          .stir(static_cast<double>(first_row_ + rows.first))
+                          .uniform() /
+                      4;
       reader_.set_gain(gain_);
     }
     block_ = reader_.read(rows, cols_);
@@ -72,6 +77,7 @@ class RealPacker final : public Packer {
   Span cols_;
   bool has_sums_;
   double dither_;  // a seed, or 0 for none
+  Index first_row_;
   double gain_ = 1;
   kernels::Panels<T> block_{};
   Index rows_ = 0;
@@ -155,6 +161,7 @@ class RoundingPacker final : public Packer {
       : Packer(matrix.width()),
         reader_(matrix, kIntegerRows, kBand),
         has_sums_(!matrix.transposed),
+        first_row_(matrix.first_row),
         words_(kIntegerRows / 2, matrix.width()),
         scales_(matrix.width()),
         steps_(matrix.width()) {
@@ -165,7 +172,7 @@ class RoundingPacker final : public Packer {
     rows_ = rows.count;
     std::array<float, kIntegerRows> turns;
     RandomStream random;
-    random.stir(static_cast<double>(rows.first));
+    random.stir(static_cast<double>(first_row_ + rows.first));
     for (Index p = 0; p < kIntegerRows; p += 2) {
       const double t = 2 * random.uniform() - 1;  // the tangent of half the angle
       turns[p] = static_cast<float>((1 - t * t) / (1 + t * t));
@@ -194,6 +201,7 @@ class RoundingPacker final : public Packer {
  private:
   Reader<float> reader_;
   bool has_sums_;
+  Index first_row_;
   Packed<Word> words_;
   Eigen::VectorXf scales_;
   Vector steps_;

@@ -7,6 +7,7 @@
 #include "base/tuning.hpp"
 #include "input/line_reader.hpp"
 #include "input/sparse_reader.hpp"
+#include "passes/chunk_pass.hpp"
 #include "passes/products.hpp"
 #include "passes/sweep.hpp"
 
@@ -81,7 +82,7 @@ Matrix probe_sparse(const Rows& rows, const Centring& centring, const Matrix& pr
   return finished(slots, offset, centring);
 }
 
-// Short integers and float16 are converted to floats, a few rows at a time.
+// Types of one or two bytes are converted to floats, a few rows at a time.
 template <class T>
 Matrix probe_dense(const Rows& rows, const Centring& centring, const Matrix& probes, Team& team) {
   constexpr Index count = kernels::kProbesIn<T>;
@@ -149,10 +150,12 @@ bool can_probe_coarsely(const Rows& rows, const Centring& centring) {
 
 Matrix probe_coarsely(const Rows& rows, const Centring& centring, const Matrix& probes,
                       Team& team) {
+  if (rows.chunked() != nullptr) return in_chunks::probe(rows, centring, probes, true);
   return probe_dense<float>(rows, centring, probes, team);
 }
 
 Matrix probe_rows(const Rows& rows, const Centring& centring, const Matrix& probes, Team& team) {
+  if (rows.chunked() != nullptr) return in_chunks::probe(rows, centring, probes, false);
   if (!can_probe_in<double>(rows, centring)) return scatter_product(rows, centring, probes, team);
   const auto probe_pair = rows.is_sparse() ? probe_sparse : probe_dense<double>;
   if (probes.rows() == kProbes) return probe_pair(rows, centring, probes, team);

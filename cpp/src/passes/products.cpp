@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "input/line_reader.hpp"
+#include "passes/chunk_pass.hpp"
 #include "passes/sparse_products.hpp"
 #include "passes/sweep.hpp"
 
@@ -124,6 +125,8 @@ Matrix dense_normal_product(const Oriented& matrix, const ConstMatrixRef& vector
 
 Matrix normal_product(const Oriented& matrix, const ConstMatrixRef& vectors,
                       const Precision& precision, Team& team) {
+  if (matrix.rows.chunked() != nullptr)
+    return in_chunks::normal_product(matrix, vectors, precision);
   // Each thread has totals of its own, so many vectors are taken a group at a time.
   const Index group = matrix.rows.is_sparse() ? kernels::kSparseWidthMultiple
                                               : (matrix.transposed ? kPanel / 2 : 2 * kPanel);
@@ -142,6 +145,7 @@ Matrix normal_product(const Oriented& matrix, const ConstMatrixRef& vectors,
 }
 
 Matrix combine_rows(const Oriented& matrix, const ConstMatrixRef& coefficients, Team& team) {
+  if (matrix.rows.chunked() != nullptr) return in_chunks::combine_rows(matrix, coefficients);
   if (matrix.rows.is_sparse()) return sparse_combine_rows(matrix, coefficients, team);
   return matrix.transposed ? scores_of<double>({matrix.rows, matrix.centring}, coefficients, team)
                            : combinations_of<double>(matrix, coefficients, team);
@@ -149,7 +153,7 @@ Matrix combine_rows(const Oriented& matrix, const ConstMatrixRef& coefficients, 
 
 Matrix scatter_product(const Rows& rows, const Centring& centring, const ConstMatrixRef& vectors,
                        Team& team) {
-  if (rows.cols() <= rows.n_rows())
+  if (rows.cols() <= rows.n_rows() || rows.chunked() != nullptr)
     return normal_product({rows, centring}, vectors, kFloat64, team);
   return combine_rows({rows, centring}, combine_rows({rows, centring, true}, vectors, team), team);
 }

@@ -7,6 +7,7 @@
 #include "base/compensated.hpp"
 #include "input/sparse_reader.hpp"
 #include "linalg/aligned.hpp"
+#include "passes/chunk_pass.hpp"
 #include "passes/sweep.hpp"
 
 namespace eigenpca {
@@ -67,6 +68,7 @@ class Columns {
 // Every thread reads all rows and adds to its own rows of the one matrix: with p threads, every
 // p-th row is a band.
 Matrix sparse_outer_products(const Rows& rows, const Centring& centring, Team& team) {
+  if (rows.chunked() != nullptr) return in_chunks::sparse_scatter({rows, centring}).lower;
   Matrix lower = zeros(rows.cols(), rows.cols());
   const int parts = team.parts(50 * rows.cells() * rows.cells() / rows.n_rows());
   Sweep sweep = Sweep::sparse(rows, centring, parts);
@@ -107,6 +109,7 @@ Matrix sparse_outer_products(const Rows& rows, const Centring& centring, Team& t
 // Row i of AA' is the sum, over row i's entries, of each times its column down to that entry
 // (Gustavson, 1978). That row stays in the first-level cache meanwhile.
 OuterProducts sparse_gram(const Rows& rows, const Centring& centring, Team& team) {
+  if (rows.chunked() != nullptr) return in_chunks::sparse_scatter({rows, centring, true});
   const Columns columns(rows, centring, team);
   const Index size = rows.n_rows();
   OuterProducts products{zeros(size, size), {{}, Vector::Zero(size), {}}};

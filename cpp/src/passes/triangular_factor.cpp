@@ -5,6 +5,7 @@
 #include "base/tuning.hpp"
 #include "input/reader.hpp"
 #include "linalg/triangle_sum.hpp"
+#include "passes/chunk_pass.hpp"
 #include "passes/sweep.hpp"
 
 namespace eigenpca {
@@ -48,6 +49,7 @@ class FactorBlocks {
 }  // namespace
 
 Eigen::MatrixXd triangular_factor(const Oriented& matrix, const Matrix* vectors, Team& team) {
+  if (matrix.rows.chunked() != nullptr) return in_chunks::triangular_factor(matrix, vectors, team);
   const Index size = vectors != nullptr ? vectors->rows() : matrix.width();
   const auto columns =
       vectors != nullptr ? Packed<double>::of_transposed(*vectors) : Packed<double>();

@@ -36,18 +36,20 @@ bool has_integer_products(const Rows& rows, bool center, bool transposed) {
   const Index width = transposed ? rows.n_rows() : rows.cols();
   const double weight = transposed ? 1 : rows.greatest_weight();
   if (!kernels::has_integer_kernels() || width < tuning.least_integer_width ||
-      rows.cells() * width < tuning.least_float32_flops || rows.type() == Type::float16 ||
-      rows.type() == Type::long_double || weight > kGreatestWeight ||
-      !(transposed || rows.has_whole_weights())) {
+      rows.cells() * width < tuning.least_float32_flops ||
+      (is_short(rows.type()) && !is_integer(rows.type())) || rows.type() == Type::long_double ||
+      weight > kGreatestWeight || !(transposed || rows.has_whole_weights())) {
     return false;
   }
+  if (rows.sample() == nullptr) return false;
+  const Rows& at_hand = *rows.sample();
   // The first row settles it for most floats.
-  const Window window = rows.source().window({0, 1}, {0, rows.cols()});
-  Vector first(std::min(rows.cols(), kernels::kPanelMultiple));
+  Vector first(std::min(at_hand.cols(), kernels::kPanelMultiple));
+  const Window window = at_hand.source().window({0, 1}, {0, first.size()});
   read_row(window.cells, 0, {0, first.size()}, first.data());
   if (!is_plain(*window.cells.dense()) || first != first.array().round().matrix()) return false;
 
-  Matrix sample = sample_of(rows);
+  Matrix sample = sample_of(at_hand);
   if (!(sample.array().abs() <= kGreatestCell && sample.array() == sample.array().round()).all())
     return false;
   if (center) sample.rowwise() -= sample.colwise().mean().eval();
@@ -59,7 +61,8 @@ bool has_integer_products(const Rows& rows, bool center, bool transposed) {
 Centring whole_centring(const Rows& rows, bool center, const Shift& mean) {
   Centring centring = Centring::identity(rows.cols());
   if (!center) return centring;
-  const Matrix sample = sample_of(rows);
+  const Matrix sample =
+      rows.sample() != nullptr ? sample_of(*rows.sample()) : Matrix(mean.rounded());
   const double least = sample.minCoeff();
   const double greatest = sample.maxCoeff();
   const bool has_signed_quads = kernels::active_set().integers.has_signed_quads;

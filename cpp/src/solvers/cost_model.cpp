@@ -29,6 +29,11 @@ constexpr double kFloat32WeightReach = 1e20;
 // Products with a coarse copy add this many times the rounding of the copy itself.
 constexpr double kCopyProductError = 8;
 
+// For chunks, Lanczos's block grows up to this. The steps that it takes besides one for each block
+// of pairs fall as its width to this power.
+constexpr Index kWidestBlock = 128;
+constexpr double kStepsSaved = 0.2;
+
 // A coarse basis pays once the basis would leave the cache.
 Precision basis_for(Index size, const Precision& precision, Index count) {
   return 8 * (3.0 * count + 128) * size > tuning.cached_bytes / 4 ? precision : kFloat64;
@@ -43,6 +48,23 @@ double lanczos_fraction(const Request& request) {
 
 double read_cost(const Rows& rows) {
   return rows.cells() * kReadCell * (size_of(rows.type()) > 4 ? 2 : 1);
+}
+
+lanczos::OperatorCost on_rows_in_memory(const Job& job, const Precision& precision, Index count) {
+  const Rows& rows = job.rows;
+  const Precision basis = basis_for(job.short_side(), precision, count);
+  if (rows.is_sparse()) {
+    const double step = kSparseEntry * 2 * precision.cost * (rows.cells() + 8.0 * rows.cols());
+    return {job.short_side(), kernels::kSparseWidthMultiple, step / kernels::kSparseWidthMultiple,
+            basis};
+  }
+  // Rows that are copied at each step are better read half as often.
+  const bool is_in_place = are_plain_rows(rows) && !rows.is_weighted() &&
+                           (rows.type() == Type::float32 || rows.type() == Type::float64);
+  const Index block = block_for(is_in_place ? 8 : 16, count);
+  const double products = 4 * lanczos::kThinProductCost * precision.cost * rows.cells();
+  return {job.short_side(), block, products + read_cost(rows) / (is_in_place ? 4 : 1) / block,
+          basis};
 }
 
 bool can_count_in_float32(const Request& request) {
@@ -79,21 +101,23 @@ Index first_count(const Request& request) {
   return request.count.value_or(std::min(request.limit, kFirstCountForShare));
 }
 
+// A wider block takes more vectors in all, but fewer steps, each of which pays for reading the
+// chunks.
 lanczos::OperatorCost on_rows(const Job& job, const Precision& precision, Index count) {
-  const Rows& rows = job.rows;
-  const Precision basis = basis_for(job.short_side(), precision, count);
-  if (rows.is_sparse()) {
-    const double step = kSparseEntry * 2 * precision.cost * (rows.cells() + 8.0 * rows.cols());
-    return {job.short_side(), kernels::kSparseWidthMultiple, step / kernels::kSparseWidthMultiple,
-            basis};
-  }
-  // Rows that are copied at each step are better read half as often.
-  const bool is_in_place = are_plain_rows(rows) && !rows.is_weighted() &&
-                           (rows.type() == Type::float32 || rows.type() == Type::float64);
-  const Index block = block_for(is_in_place ? 8 : 16, count);
-  const double products = 4 * lanczos::kThinProductCost * precision.cost * rows.cells();
-  return {job.short_side(), block, products + read_cost(rows) / (is_in_place ? 4 : 1) / block,
-          basis};
+  const lanczos::OperatorCost in_memory = on_rows_in_memory(job, precision, count);
+  if (job.price_of_pass() == 0) return in_memory;
+  const double price = job.price_of_pass() * (job.can_form(job.is_wide()) ? 1 : 2);
+  const auto with_block = [&](Index block) -> lanczos::OperatorCost {
+    return {in_memory.size, block, in_memory.per_vector + price / block, in_memory.basis};
+  };
+  const auto total = [&](Index block) {
+    return lanczos::run_cost(with_block(block), count) *
+           std::pow(1.0 * in_memory.block / block, kStepsSaved);
+  };
+  Index block = in_memory.block;
+  while (2 * block <= std::min(kWidestBlock, in_memory.size / 8) && total(2 * block) < total(block))
+    block *= 2;
+  return with_block(block);
 }
 
 lanczos::OperatorCost on_matrix(Index size, const Precision& precision, Index count) {
@@ -113,7 +137,7 @@ double forming_and_decomposing(const Job& job, const Precision& precision, doubl
       1.0 * rows.n_rows() * rows.cols() * (kScatterOverhead * size * precision.cost + kReadCell);
   if (has_sparse_scatter(rows, job.is_wide())) form = sparse_scatter_cost(rows, job.is_wide());
   const auto products = on_matrix(size, cheapest_copy(size, job.request), count);
-  return form +
+  return form + job.price_of_pass() +
          std::min(eigenpairs_cost(size, count), lanczos::run_cost(products, count, flatness));
 }
 
@@ -130,8 +154,12 @@ Precision precision_on_rows(const Job& job) {
 // Scaled columns are no longer whole, and AA' cannot be scaled afterwards.
 Precision likely_precision(const Job& job, bool transposed) {
   const Standardisation& how = job.standardisation;
-  if (!(transposed && how.unit_variance) && has_integer_products(job.rows, how.center, transposed))
+  if ((!transposed || how.treats_columns_alike()) &&
+      has_integer_products(job.rows, how.center, transposed))
     return kInteger;
+  // A covariance in float64 stands in for the rows in the check, which spares a pass.
+  const double saved = (1 - kFloat32.cost) * job.rows.cells() * job.rows.cols();
+  if (!transposed && job.price_of_pass() > saved) return kFloat64;
   return suits_float32(job, transposed) && !has_sparse_scatter(job.rows, transposed) ? kFloat32
                                                                                      : kFloat64;
 }
@@ -148,7 +176,7 @@ bool prefers_lanczos_on_rows(const Job& job, const Precision& forming) {
   if (job.request.needs_whole_spectrum()) return false;
   const Index count = first_count(job.request);
   return lanczos::run_cost(on_rows(job, precision_on_rows(job), count), count) +
-             read_cost(job.rows) <
+             read_cost(job.rows) + 2 * job.price_of_pass() <
          lanczos_fraction(job.request) * forming_and_decomposing(job, forming, 0);
 }
 

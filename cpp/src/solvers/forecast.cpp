@@ -34,8 +34,9 @@ struct Sample {
 };
 
 Sample sample_of(const Job& job, bool transposed, Index count) {
-  const Centring none = Centring::identity(job.rows.cols());
-  const Oriented matrix{job.rows, none, transposed, nullptr, true};
+  const Rows& rows = *job.rows.sample();
+  const Centring none = Centring::identity(rows.cols());
+  const Oriented matrix{rows, none, transposed, nullptr, true};
   Reader<double> reader(matrix, 1, matrix.width());
   RandomStream random;
   Matrix cells(count, matrix.width());
@@ -50,6 +51,8 @@ Sample sample_of(const Job& job, bool transposed, Index count) {
   const Eigen::ArrayXd squares = (ones * Matrix(cells.cwiseAbs2())).transpose();
   Vector factors = Vector::Ones(squares.size());
   if (job.standardisation.unit_variance) factors = (squares > 0).select(squares.rsqrt(), 0);
+  const Vector& feature_weights = job.standardisation.feature_weights;
+  if (!transposed && feature_weights.size() > 0) factors.array() *= feature_weights.array().sqrt();
   factors /= std::sqrt(squares.matrix().dot(factors.cwiseAbs2()));
   cells *= factors.asDiagonal();
   if (transposed) cells = Matrix(cells.transpose());
@@ -102,10 +105,11 @@ Sketch sketch_of(const Matrix& sample, const Request& request, Team& team) {
 // For each column, the variance that 16 bits leave in a cell, where all rows' squares add up to 1.
 Vector cell_variances(const Job& job, const Sample& sample) {
   const Rows& rows = job.rows;
+  const Rows& at_hand = *rows.sample();
   const Centring centring = guess_centring(rows, job.standardisation.center);
-  const auto packer = Packer::make({rows, centring, false, nullptr, true}, kInt16);
+  const auto packer = Packer::make({at_hand, centring, false, nullptr, true}, kInt16);
   for (Index trial = 0; trial < kTrialBlocks; ++trial) {
-    const Span own = stretch(trial, kTrialBlocks, rows.n_rows());
+    const Span own = stretch(trial, kTrialBlocks, at_hand.n_rows());
     packer->pack({own.first, std::min(own.count, Packer::block_rows(kInt16))});
   }
   // Few rows of great weight count as few.
@@ -123,7 +127,9 @@ Precision foreseen_precision(const Job& job, bool transposed, Team& team) {
   const double width = transposed ? rows.n_rows() : rows.cols();
   const Index m = std::clamp(2 * cost::expected_count(job.request), kLeastRows, kMostRows);
   const double cost = 3.0 * m * m * width + eigenpairs_cost(m, m / 2);
-  if (rows.is_sparse() || length < m ||
+  const Rows* at_hand = rows.sample();
+  if (rows.is_sparse() || at_hand == nullptr ||
+      (transposed ? at_hand->cols() : at_hand->n_rows()) < m ||
       cost > tuning.forecast_fraction * kFloat32.cost * length * width * width) {
     return kFloat32;
   }
@@ -133,7 +139,9 @@ Precision foreseen_precision(const Job& job, bool transposed, Team& team) {
   if (!(sketch.last > 0)) return kFloat64;
   const double rtol = job.request.contract.rtol;
 
-  if (!transposed && kernels::has_integer_kernels() && width >= tuning.least_rounded_width) {
+  const bool has_whole_blocks = at_hand == &rows || at_hand->n_rows() >= Packer::block_rows(kInt16);
+  if (!transposed && has_whole_blocks && kernels::has_integer_kernels() &&
+      width >= tuning.least_rounded_width) {
     const Vector g = cell_variances(job, sample);
     const double in_last = (sketch.squares * g).maxCoeff() / sketch.last;
     const double in_value = 5 * std::sqrt(in_last);

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/request.hpp"
+#include "input/chunked.hpp"
 #include "solvers/scaled_matrix.hpp"
 
 namespace eigenpca {
@@ -20,6 +21,13 @@ struct Job {
 
   bool is_wide() const { return rows.cols() > rows.n_rows(); }
   Index short_side() const { return std::min(rows.n_rows(), rows.cols()); }
+  // Whether M'M can be formed by one pass. Chunks give only that of the side that they are cut
+  // along.
+  bool can_form(bool transposed) const {
+    return rows.chunked() == nullptr || rows.chunked()->has_rows_of(transposed);
+  }
+  // What a pass costs beyond that of rows in memory, in flops of the product kernel.
+  double price_of_pass() const { return rows.chunked() != nullptr ? rows.chunked()->price() : 0; }
   // For messages.
   std::string description() const {
     return "finding " + (request.count ? std::to_string(*request.count) : "the") +

@@ -36,6 +36,7 @@ std::string described(const Failure& failure) {
     case Reason::overflow: return "overflowed";
     case Reason::too_large: return "too large for memory";
     case Reason::too_costly: return "too costly on the long side";
+    case Reason::cut_across: return "the chunks are cut the other way";
     case Reason::failed_check: return "failed the check: " + failure.detail;
   }  // clang-format on
   return {};

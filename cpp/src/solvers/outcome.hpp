@@ -27,6 +27,7 @@ struct Failure {
     overflow,      // the products left their type's range
     too_large,     // it does not fit in memory
     too_costly,    // a solver was named for the long side of a large matrix
+    cut_across,    // the chunks do not hold whole rows of M
     failed_check,  // it gave a spectrum, and the check refused that
   };
 

@@ -32,8 +32,8 @@ RowLadder::RowLadder(const Job& job, Solver named, Team& team)
       named_(named),
       team_(team),
       direct_bytes_(cost::direct_bytes(job)),
-      direct_fits_(fits_in_memory(direct_bytes_)),
-      likely_(cost::likely_precision(job, job.is_wide())),
+      direct_fits_(job.can_form(job.is_wide()) && fits_in_memory(direct_bytes_)),
+      likely_(job.can_form(job.is_wide()) ? cost::likely_precision(job, job.is_wide()) : kFloat64),
       made_(job, team) {
   team.leave_free(direct_fits_ ? direct_bytes_ : cost::lanczos_bytes(job));
 }
@@ -54,6 +54,7 @@ Rung RowLadder::on_rows() const {
 }
 
 Precision RowLadder::first_precision(bool transposed) const {
+  if (!job_.can_form(transposed)) return kFloat64;
   const Precision likely =
       transposed == job_.is_wide() ? likely_ : cost::likely_precision(job_, transposed);
   return likely == kFloat32 && direct_fits_ ? foreseen_precision(job_, transposed, team_) : likely;
@@ -76,7 +77,7 @@ Rung RowLadder::form_and_choose(bool transposed, const Precision& precision) {
 
 std::optional<Rung> RowLadder::after(const Rung& rung, const Failure& failure) {
   if (is_direct(rung.route) && !direct_fits_) return on_rows();
-  if (failure.reason == Reason::too_costly)
+  if (failure.reason == Reason::too_costly || failure.reason == Reason::cut_across)
     return form_and_choose(job_.is_wide(), first_precision(job_.is_wide()));
   switch (rung.route) {
     case Route::lanczos_on_rows:
@@ -136,12 +137,15 @@ std::optional<Failure> RowLadder::obstacle(const Rung& rung) const {
     if (direct_fits_ || fits_in_memory(bytes)) return std::nullopt;
     return too_large(std::min(bytes, direct_bytes_));
   }
+  if (!job_.can_form(job_.is_wide())) return Failure{Reason::cut_across};
   if (!direct_fits_) return too_large(direct_bytes_);
   const Index side = rung.transposed ? job_.rows.n_rows() : job_.rows.cols();
   if (rung.route == Route::eigensolver && side > job_.short_side() &&
       (side > tuning.longest_named_side || !fits_in_memory(cost::direct_bytes(side)))) {
     return Failure{Reason::too_costly};
   }
+  if (rung.route == Route::eigensolver && !job_.can_form(rung.transposed))
+    return Failure{Reason::cut_across};
   return std::nullopt;
 }
 

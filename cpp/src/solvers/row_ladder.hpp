@@ -20,6 +20,7 @@
 //   eigensolver         too inexact                                 refinement
 //   any other           the SVD fits in memory                      svd
 //
+// Where chunks are cut across the short side, the direct routes count as not fitting in memory.
 // Each step takes a finer precision or a later route, and svd has no next, so the climb ends.
 #pragma once
 

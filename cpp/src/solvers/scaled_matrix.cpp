@@ -34,11 +34,16 @@ Scaling scaling_for(const Moments& moments, const Standardisation& standardisati
   const double root = std::sqrt(standardisation.divisor);
   Scaling scaling{moments.centring(), 1, Vector::Ones(norms.size()), {}, RandomStream()};
   Vector& factor = scaling.centring.factor;
-  if (standardisation.unit_variance) {
-    scaling.divisors = divisors_for(moments, standardisation);
+  if (!standardisation.treats_columns_alike()) {
+    if (standardisation.unit_variance) scaling.divisors = divisors_for(moments, standardisation);
+    if (standardisation.feature_weights.size() > 0)
+      scaling.divisors.array() /= standardisation.feature_weights.array().sqrt();
     const auto divisors = scaling.divisors.array();
     if (!divisors.allFinite() || !divisors.inverse().allFinite()) refuse_range();
     const double largest = (norms / root / divisors).maxCoeff();
+    if (!std::isfinite(largest) ||
+        (largest < kLeastDeviation && !standardisation.unit_variance && norms.maxCoeff() > 0))
+      refuse_range();
     const double size = largest > 0 ? power_of_two_below(largest) : 1;  // 1 unless none varies
     scaling.unit = root * size;
     factor = (norms > 0).select(divisors.inverse() / scaling.unit, 1);

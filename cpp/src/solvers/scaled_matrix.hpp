@@ -14,6 +14,9 @@ struct Standardisation {
   double divisor = 1;          // sums of squares over this are variances
   Vector epsilons;             // of each column's type; needed only to scale
   Vector removed_mean;  // where the rows were centred beforehand, as a stream's are; else empty
+  Vector feature_weights{};  // positive; empty if all are 1
+
+  bool treats_columns_alike() const { return !unit_variance && feature_weights.size() == 0; }
 };
 
 // With w the weights,   sqrt(w_i) (X_ij - mean_j) / divisor_j = unit * A_ij.

@@ -36,7 +36,7 @@ void add_discarded(const Job& job, Solution& solution, Team& team) {
 Solution solve(const Job& job, Solver named, Team& team) try {
   Solution solution = climbed(job, named, team);
   if (named == Solver::krylov && job.request.needs_whole_spectrum() &&
-      !solution.spectrum.discarded) {
+      job.can_form(job.is_wide()) && !solution.spectrum.discarded) {
     add_discarded(job, solution, team);
   }
   return solution;

@@ -97,6 +97,11 @@ void Encoder::text(std::string_view text) {
   bytes_ += text;
 }
 
+void Encoder::indices(const std::vector<Index>& indices) {
+  whole(static_cast<std::int64_t>(indices.size()));
+  for (const Index index : indices) whole(index);
+}
+
 std::string Encoder::finish() && {
   const std::uint64_t length = bytes_.size() + kChecksumBytes;
   std::memcpy(&bytes_[kLengthAt], &length, sizeof length);
@@ -173,8 +178,20 @@ std::vector<std::string> Decoder::names(Index count) {
   return names;
 }
 
+std::vector<Index> Decoder::indices(Index end, const char* what) {
+  std::vector<Index> indices;
+  for (Index left = whole(0, end, what); left > 0; --left) {
+    indices.push_back(whole(indices.empty() ? 0 : indices.back() + 1, end - 1, what));
+  }
+  return indices;
+}
+
+std::string_view Decoder::bytes() {
+  return take(whole(0, static_cast<Index>(left_.size()), "a text's length"));
+}
+
 std::string Decoder::text() {
-  const std::string_view text = take(whole(0, static_cast<Index>(left_.size()), "a text's length"));
+  const std::string_view text = bytes();
   if (!std::all_of(text.begin(), text.end(), [](char c) { return c >= ' ' && c <= '~'; })) {
     refuse("a text is not printable ASCII");
   }

@@ -31,6 +31,7 @@ class Encoder {
   void reals(const Vector& values) { reals(values.data(), values.size()); }
   void names(const std::vector<std::string>& names);
   void text(std::string_view text);
+  void indices(const std::vector<Index>& indices);
 
   // Fills in the length and appends the checksum.
   std::string finish() &&;
@@ -59,6 +60,10 @@ class Decoder {
   // None, or `count`.
   std::vector<std::string> names(Index count);
   std::string text();
+  // Any bytes, written as a text is.
+  std::string_view bytes();
+  // Rising, and less than `end`.
+  std::vector<Index> indices(Index end, const char* what);
   // A sum of flags. One that is not known announces fields that only a later release can read.
   std::int64_t flags(std::int64_t known);
 

@@ -16,6 +16,7 @@ constexpr std::int64_t kMany = std::numeric_limits<std::int64_t>::max();
 constexpr std::int64_t kCentred = 1;
 constexpr std::int64_t kWhitened = 2;
 constexpr std::int64_t kKnowsDiscarded = 4;
+constexpr std::int64_t kWeighsFeatures = 8;
 
 // In the order of the Solver enumeration; and for format version 1, in the order of its codes.
 constexpr std::array<const char*, 5> kSolvers{"auto", "covariance", "gram", "krylov", "svd"};
@@ -73,7 +74,8 @@ std::string Model::to_bytes() const {
   out.whole(model.cols());
   out.whole(origin.n_samples.value_or(0));
   out.whole((origin.center ? kCentred : 0) | (origin.whiten ? kWhitened : 0) |
-            (model.discarded ? kKnowsDiscarded : 0));
+            (model.discarded ? kKnowsDiscarded : 0) |
+            (origin.feature_weights.size() > 0 ? kWeighsFeatures : 0));
   out.real(origin.total_weight.value_or(0));
   out.real(origin.ddof);
   out.real(origin.epsilon);
@@ -93,6 +95,7 @@ std::string Model::to_bytes() const {
   out.reals(model.components.data(), model.components.size());
   out.reals(discarded.listed);
   encode_texts(out, model.report);
+  out.reals(origin.feature_weights);
   out.names(origin.feature_names);
   return std::move(out).finish();
 }
@@ -104,7 +107,8 @@ Model Model::from_bytes(std::string_view bytes) {
   const Index count = in.whole(1, kMany, "the number of components");
   const Index cols = in.whole(count, kMany, "the number of features");
   const Index n_samples = in.whole(0, kMany, "the number of samples");
-  const std::int64_t flags = in.flags(kCentred | kWhitened | kKnowsDiscarded);
+  const std::int64_t flags =
+      in.flags(kCentred | kWhitened | kKnowsDiscarded | (in.version() > 1 ? kWeighsFeatures : 0));
   const double total_weight = in.real(0, kHuge, "the total weight");
   if (n_samples > 0) {
     origin.n_samples = n_samples;
@@ -141,6 +145,8 @@ Model Model::from_bytes(std::string_view bytes) {
     decode_texts(in, attempts, data.report);
   }
   if ((flags & kKnowsDiscarded) != 0) data.discarded = std::move(discarded);
+  if ((flags & kWeighsFeatures) != 0)
+    origin.feature_weights = in.reals(cols, 0, kHuge, "a feature's weight");
   origin.feature_names = in.names(cols);
   in.finish();
   return Model(std::make_shared<const ModelState>(std::move(data)));

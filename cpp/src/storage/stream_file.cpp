@@ -1,5 +1,6 @@
 #include "storage/stream_file.hpp"
 
+#include <algorithm>
 #include <limits>
 
 #include "storage/container.hpp"
@@ -13,6 +14,8 @@ constexpr double kHuge = std::numeric_limits<double>::max();
 
 constexpr std::int64_t kWeighted = 1;
 constexpr std::int64_t kRelative = 2;
+constexpr std::int64_t kLeavesOut = 4;
+constexpr std::int64_t kHoldsRows = 8;
 
 // Version 1 holds one triangle, and no count of its additions; each took at least this many rows.
 constexpr Index kVersion1RowsPerAddition = 1024;
@@ -69,6 +72,49 @@ void decode_sum(Decoder& in, const StreamSummary& summary, SumOfSquares& sum) {
   }
 }
 
+template <class T>
+void encode_array(Encoder& out, const std::vector<T>& array) {
+  out.text({reinterpret_cast<const char*>(array.data()), array.size() * sizeof(T)});
+}
+
+template <class T>
+std::vector<T> decode_array(Decoder& in, Index count) {
+  const std::string_view bytes = in.bytes();
+  if (count < 0 || bytes.size() != count * sizeof(T))
+    Decoder::refuse("the sizes of its sparse rows disagree");
+  std::vector<T> array(count);
+  std::copy(bytes.begin(), bytes.end(), reinterpret_cast<char*>(array.data()));
+  return array;
+}
+
+void encode_held(Encoder& out, const HeldRows& held) {
+  out.whole(held.n_rows());
+  out.whole(static_cast<std::int64_t>(held.type));
+  out.whole(held.is_weighted ? 1 : 0);
+  out.reals(held.weights.data(), held.n_rows());
+  encode_array(out, held.starts);
+  encode_array(out, held.columns);
+  encode_array(out, held.values);
+}
+
+// They are checked as a batch is.
+void decode_held(Decoder& in, Index cols, HeldRows& held) {
+  HeldRows stored;
+  const Index count = in.whole(1, kMostStreamRows, "the number of sparse rows");
+  stored.type = static_cast<Type>(in.whole(0, static_cast<std::int64_t>(Type::float64), "a type"));
+  stored.is_weighted = in.whole(0, 1, "a flag") == 1;
+  const Vector weights = in.reals(count, 0, kHuge, "a weight");
+  stored.weights.assign(weights.begin(), weights.end());
+  stored.starts = decode_array<std::int32_t>(in, count + 1);
+  stored.columns = decode_array<std::int32_t>(in, stored.starts.back());
+  stored.values = decode_array<char>(in, stored.starts.back() * size_of(stored.type));
+  Team alone(1);
+  const Input input = stored.input(cols);
+  const Rows rows(input, stored.row_weights(), alone);
+  if (cols == 0 || !held.can_take(rows)) Decoder::refuse("a sparse row is out of range");
+  held.append(rows);
+}
+
 }  // namespace
 
 std::string encode_stream(const Stream& stream) {
@@ -79,7 +125,9 @@ std::string encode_stream(const Stream& stream) {
   out.whole(summary.max_components.value_or(0));
   out.whole(summary.n_samples);
   out.whole(summary.counted);
-  out.whole((summary.weighted ? kWeighted : 0) | (sum.is_relative ? kRelative : 0));
+  out.whole((summary.weighted ? kWeighted : 0) | (sum.is_relative ? kRelative : 0) |
+            (summary.left_out.empty() ? 0 : kLeavesOut) |
+            (stream.held.n_rows() > 0 ? kHoldsRows : 0));
   out.whole(static_cast<std::int64_t>(sum.form));
   out.whole(stream.waiting_rows());
   out.real(summary.weight);
@@ -100,6 +148,8 @@ std::string encode_stream(const Stream& stream) {
   out.real(summary.weight_low);
   out.real(summary.weight_norm);
   out.reals(summary.epsilons);
+  if (!summary.left_out.empty()) out.indices(summary.left_out);
+  if (stream.held.n_rows() > 0) encode_held(out, stream.held);
   out.names(summary.feature_names);
   return std::move(out).finish();
 }
@@ -114,7 +164,8 @@ Stream decode_stream(std::string_view bytes) {
   summary.n_samples = in.whole(0, cols > 0 ? kMostStreamRows : 0, "the number of samples");
   summary.counted = in.whole(0, summary.n_samples, "the number of weighted samples");
   const bool has_rows = summary.counted > 0;
-  const std::int64_t flags = in.flags(kWeighted | kRelative);
+  const std::int64_t flags =
+      in.flags(kWeighted | kRelative | (in.version() > 1 ? kLeavesOut | kHoldsRows : 0));
   summary.weighted = (flags & kWeighted) != 0;
   stream.sum.is_relative = (flags & kRelative) != 0;
   stream.sum.form = static_cast<Form>(in.whole(0, has_rows ? 2 : 0, "the form"));
@@ -140,6 +191,12 @@ Stream decode_stream(std::string_view bytes) {
     summary.weight_norm = in.real(0, summary.weight, "the norm of the weights");
     summary.epsilons = in.reals(cols, 0, 1, "epsilon");
   }
+  if ((flags & kLeavesOut) != 0) {
+    summary.left_out = in.indices(cols, "a column that is left out");
+    if (summary.n_samples == 0 || (flags & kHoldsRows) != 0)
+      Decoder::refuse("a flag is out of range");
+  }
+  if ((flags & kHoldsRows) != 0) decode_held(in, cols, stream.held);
   summary.feature_names = in.names(cols);
   in.finish();
   return stream;

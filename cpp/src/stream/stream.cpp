@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <stdexcept>
+#include <tuple>
 #include <utility>
 
 #include "base/contract.hpp"
@@ -88,6 +89,21 @@ StreamSummary joined(const StreamSummary& own, const StreamSummary& other, const
   return next;
 }
 
+// A column can be left out only if it is empty in all the rows.
+void check_left_out(const StreamSummary& summary, const std::vector<Index>& left_out,
+                    const std::vector<Index>& empty_elsewhere) {
+  for (const Index j : left_out) {
+    if (std::binary_search(empty_elsewhere.begin(), empty_elsewhere.end(), j)) continue;
+    const auto& names = summary.feature_names;
+    throw std::invalid_argument("column " + to_string(j) +
+                                (names.empty() ? "" : " (\"" + names[j] + "\")") +
+                                " is NaN throughout some batches, but not in all the rows; drop "
+                                "those rows or the column, or fill its gaps, and start anew");
+  }
+}
+
+double bytes_of_sum(Index cols) { return 1.0 * sizeof(double) * cols * cols; }
+
 void require_memory_for_sum(Index cols) {
   if (const double bytes = cost::direct_bytes(cols); !fits_in_memory(bytes)) {
     refuse_size(bytes, "a stream of " + to_string(cols) + " columns",
@@ -137,6 +153,64 @@ void Stream::update(const Rows& rows, const std::vector<std::string>& feature_na
   if (rows.n_rows() == 0 && (cols == 0 || summary.cols() == 0)) return;
   check_has_columns(cols);
   check_names(feature_names, cols);
+  const bool is_first = n_samples() == 0;
+  if (!is_first && (summary.left_out.empty() || rows.n_rows() == 0 || cols != summary.cols())) {
+    if (!try_hold(rows, feature_names, team)) add(rows, feature_names, team);
+    return;
+  }
+  std::vector<Index> empty = rows.empty_columns();
+  if (!is_first) {
+    check_left_out(summary, summary.left_out, empty);
+    empty = summary.left_out;
+  }
+  if (static_cast<Index>(empty.size()) == cols) rows.refuse_non_finite();
+  with_columns(rows, places_blanking(empty, cols), [&](const Rows& known) {
+    if (!empty.empty() || !try_hold(known, feature_names, team)) add(known, feature_names, team);
+  });
+  summary.left_out = std::move(empty);
+}
+
+bool Stream::try_hold(const Rows& rows, const std::vector<std::string>& feature_names, Team& team) {
+  const Index cols = rows.cols();
+  if (!rows.is_sparse()) return false;
+  const bool sum_fits = fits_in_memory(cost::direct_bytes(cols));
+  const double bytes = rows.cells() * (size_of(rows.type()) + 4.0);
+  if ((sum_fits && bytes >= bytes_of_sum(cols)) || !held.can_take(rows)) return false;
+  if (const double needed = 2 * (held.bytes() + bytes); !fits_in_memory(needed)) {
+    refuse_size(needed, "a stream of these sparse rows", "write them to a file, and fit that");
+  }
+  // The first batch, or the first with names, says what the columns are.
+  std::optional<StreamSummary> before;
+  if (cols != summary.cols() ||
+      (!feature_names.empty() && feature_names != summary.feature_names)) {
+    before = std::exchange(
+        summary,
+        joined(summary,
+               {{}, 0, 0, 0, 0, false, feature_names, Shift::zero(cols), Vector::Zero(cols)},
+               "the batch"));
+  }
+  const std::tuple was(held.n_rows(), held.total_weight, held.is_weighted);
+  try {
+    held.append(rows);
+    if (sum_fits && held.bytes() >= bytes_of_sum(cols)) release_held(team);
+  } catch (...) {
+    held.cut_back(std::get<0>(was));
+    std::tie(std::ignore, held.total_weight, held.is_weighted) = was;
+    if (before) summary = std::move(*before);
+    throw;
+  }
+  return true;
+}
+
+void Stream::release_held(Team& team) {
+  if (held.n_rows() == 0) return;
+  const Input input = held.input(summary.cols());
+  add(Rows(input, held.row_weights(), team), {}, team);
+  held = {};
+}
+
+void Stream::add(const Rows& rows, const std::vector<std::string>& feature_names, Team& team) {
+  const Index cols = rows.cols();
   const double epsilon = rows.counted() > 0 ? epsilon_of(rows.type()) : 0;
   StreamSummary next = joined(summary,
                               {{},
@@ -177,8 +251,23 @@ void Stream::update(const Rows& rows, const std::vector<std::string>& feature_na
 }
 
 void Stream::merge(const Stream& other, Team& team) {
+  if (other.held.n_rows() == 0) return merge_added(other, team);
+  Stream both = *this;
+  both.merge_added(other, team);
+  const Input input = other.held.input(other.summary.cols());
+  both.update(Rows(input, other.held.row_weights(), team), {}, team);
+  *this = std::move(both);
+}
+
+void Stream::merge_added(const Stream& other, Team& team) {
   const StreamSummary& theirs = other.summary;
   StreamSummary next = joined(summary, theirs, "the other accumulator");
+  if (n_samples() == 0) {
+    next.left_out = theirs.left_out;
+  } else if (other.n_samples() > 0) {
+    check_left_out(next, summary.left_out, theirs.left_out);
+    check_left_out(next, theirs.left_out, summary.left_out);
+  }
   if (theirs.counted == 0) {
     summary = std::move(next);
     return;
@@ -216,6 +305,9 @@ void Stream::merge(const Stream& other, Team& team) {
 }
 
 void Stream::compact(Team& team) {
+  if (held.bytes() > bytes_of_sum(summary.cols()) / 2 &&
+      fits_in_memory(cost::direct_bytes(summary.cols())))
+    release_held(team);
   if (waiting_rows() > (sum.form == Form::empty ? kRowsPerColumn * summary.cols() : 0)) {
     flush(summary, team);
   }

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "stream/held_rows.hpp"
 #include "stream/sum_of_squares.hpp"
 
 namespace eigenpca {
@@ -18,7 +19,7 @@ namespace eigenpca {
 // Far beyond any real count, and far enough from overflow for counts to be added and doubled.
 constexpr Index kMostStreamRows = Index{1} << 60;
 
-// All but the scatter.
+// All but the scatter. Its counts and its mean leave out the rows that are held.
 struct StreamSummary {
   std::optional<Index> max_components;
   Index n_samples = 0;
@@ -31,6 +32,8 @@ struct StreamSummary {
   Vector epsilons;         // of the coarsest type that each column was stored in
   double weight_norm = 0;  // the square root of the sum of the weights' squares
   double weight_low = 0;   // what `weight` cannot hold of the sum
+  std::vector<Index>
+      left_out{};  // the columns that are NaN in all the rows, and are added as zeros
 
   Index cols() const { return mean.high.size(); }
   Accuracy accuracy() const;
@@ -42,8 +45,12 @@ class Stream {
   void update(const Rows& rows, const std::vector<std::string>& feature_names, Team& team);
   void merge(const Stream& other, Team& team);
 
-  // Moves the waiting rows into the sum, if the sum is the smaller of the two.
+  // Moves the held and the waiting rows into the sum, if the sum is the smaller.
   void compact(Team& team);
+  // Adds the held rows as any others are.
+  void release_held(Team& team);
+
+  Index n_samples() const { return summary.n_samples + held.n_rows(); }
 
   Index waiting_rows() const {
     return waiting.empty() ? 0 : static_cast<Index>(waiting.size()) / summary.cols();
@@ -52,8 +59,12 @@ class Stream {
   StreamSummary summary;
   SumOfSquares sum;
   std::vector<double> waiting;  // row-major rows, centred as above, that are not yet in the sum
+  HeldRows held;
 
  private:
+  bool try_hold(const Rows& rows, const std::vector<std::string>& feature_names, Team& team);
+  void add(const Rows& rows, const std::vector<std::string>& feature_names, Team& team);
+  void merge_added(const Stream& other, Team& team);
   bool add_scatter(const Rows& rows, StreamSummary& next, Team& team);
   void add_root(const Oriented& matrix, const StreamSummary& next, Team& team);
   void flush_if_full(const StreamSummary& next, Team& team);

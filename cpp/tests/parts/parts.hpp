@@ -36,7 +36,7 @@ inline Model model_of(const Job& job, Solution solution) {
   const double weight = job.rows.total_weight();
   return build_model(std::move(solution),
                      {job.rows.n_rows(), weight, weight, 1, true, false, job.request.epsilon, {}},
-                     mean, job.standardisation.epsilons);
+                     Features({}, job.rows.cols()), mean, job.standardisation.epsilons);
 }
 
 // Such as "Lanczos on the rows (float32); Lanczos on the rows (float64)".

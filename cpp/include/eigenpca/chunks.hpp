@@ -1,0 +1,89 @@
+// Fitting rows that are never in memory at once, but can be read again a chunk at a time.
+//
+// The fit is that of an array, with the same routes, contract and check. Only its passes over the
+// rows are handed to the caller, who may run them anywhere:
+//
+//   const Model model = fit(chunking, [&](const Pass& pass) {
+//     Partial total;
+//     for (const Index chunk : pass.chunks()) total.add(pass.apply(chunk, read(chunk)));
+//     return total;
+//   }, options);
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "eigenpca/model.hpp"
+
+namespace eigenpca {
+
+// How an n x d matrix is cut. Chunks of rows suit a tall one, and chunks of columns a wide one:
+// cut the other way, it can only be fitted by Lanczos, at two passes a step.
+struct Chunking {
+  Index rows = 0;
+  Index cols = 0;
+  Type type = Type::float64;
+  std::optional<double> entries;  // if the chunks are sparse: about how many they store in all
+  bool by_columns = false;        // whether a chunk holds whole columns, rather than whole rows
+  std::vector<Index> edges;       // chunk i is edges[i] to edges[i + 1] - 1; from 0 to the end
+  // About what reading takes, for each byte that it gives. Dear passes are traded for arithmetic.
+  double nanoseconds_per_byte = 0.25;
+  // Any one chunk, if it is at hand: it shows which precision will do. It must outlive the fit.
+  std::optional<Input> sample;
+};
+
+struct PartialState;
+struct PassState;
+
+// What a pass has found in some chunks. The bytes are for another process of the same release.
+class EIGENPCA_API Partial {
+ public:
+  Partial();
+  Partial(const Partial& other);
+  Partial(Partial&& other) noexcept;
+  Partial& operator=(Partial other) noexcept;
+  ~Partial();
+
+  // In any order and grouping. The same ones give the same bits.
+  void add(Partial other, int threads = 0);
+
+  double bytes_held() const;
+  std::string to_bytes() const;
+  static Partial from_bytes(std::string_view bytes);
+
+  // For the library's own use.
+  PartialState& state() { return *state_; }
+
+ private:
+  std::unique_ptr<PartialState> state_;
+};
+
+// Immutable, cheap to copy and safe to share between threads.
+class EIGENPCA_API Pass {
+ public:
+  // Those that it must be applied to, once each.
+  std::vector<Index> chunks() const;
+  // A chunk must have the same cells each time.
+  Partial apply(Index chunk, const Input& cells, int threads = 0) const;
+
+  std::string to_bytes() const;
+  static Pass from_bytes(std::string_view bytes);
+
+  // For the library's own use.
+  explicit Pass(std::shared_ptr<const PassState> state) : state_(std::move(state)) {}
+
+ private:
+  std::shared_ptr<const PassState> state_;
+};
+
+// Gives the sum of what the pass finds in each of its chunks. An exception cancels the fit.
+using RunPass = std::function<Partial(const Pass&)>;
+
+// options.progress is called between passes.
+EIGENPCA_API Model fit(const Chunking& chunking, const RunPass& run, const Options& options = {});
+
+}  // namespace eigenpca
