@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from ._inputs.labels import component_names
 
 _HEADER = ("", "Standard deviation", "Share of variance", "Cumulative share")
+_MOST_ROWS = 25
+_FIRST, _LAST = 15, 5  # the rows that a longer table keeps
 
 
 class Summary(str):
-    """The table as text. A notebook shows it as HTML."""
+    """The table as text, without its middle if it is long. A notebook shows it as HTML."""
 
     _rows: Sequence[Sequence[str]]
 
@@ -29,6 +31,8 @@ class Summary(str):
                 strict=True,
             )
         ]
+        if len(rows) > _MOST_ROWS:
+            rows[_FIRST:-_LAST] = [("...",) * 4]
         widths = [max(map(len, column)) for column in zip(_HEADER, *rows, strict=True)]
         lines = ("  ".join(map(str.rjust, row, widths)) for row in (_HEADER, *rows))
         summary = cls("\n".join(lines))
