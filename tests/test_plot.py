@@ -18,6 +18,7 @@ from matplotlib import pyplot
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
+from pictures import dots, drawn, in_order, labels, legend, new_axes, ticks
 from reference import with_spectrum
 
 X = with_spectrum(40, 4, [4, 2, 2, 1]) + 5
@@ -28,6 +29,8 @@ PICTURES = {
     "scree": lambda **options: plot.scree(MODEL, **options),
     "scores": lambda **options: plot.scores(MODEL, X, **options),
     "biplot": lambda **options: plot.biplot(MODEL, X, **options),
+    "correlations": lambda **options: plot.correlations(MODEL, **options),
+    "loadings": lambda **options: plot.loadings(MODEL, **options),
     "axes": lambda **options: plot.axes(FLAT_MODEL, FLAT, **options),
     "projection": lambda **options: plot.projection(FLAT_MODEL, FLAT, **options),
     "images": lambda **options: plot.images(MODEL, **options),
@@ -38,31 +41,7 @@ MARKUP = ["$5 to $10", r"$\nonsense{$", "<b>R&D</b>", "_hidden"]
 
 @pytest.fixture
 def ax():
-    figure = Figure()
-    FigureCanvasAgg(figure)
-    return figure.add_subplot()
-
-
-def drawn(ax):
-    ax.figure.canvas.draw()
-    return ax
-
-
-def in_order(points):
-    points = np.asarray(points)
-    return points[np.argsort(points[:, 0])]
-
-
-def dots(ax):
-    return in_order(ax.collections[0].get_offsets())
-
-
-def labels(ax):
-    return {text.get_text(): text for text in ax.texts if text.get_text() and text.get_visible()}
-
-
-def legend(ax):
-    return [text.get_text() for text in ax.get_legend().get_texts()]
+    return new_axes()
 
 
 def on_screen(ax, vectors):
@@ -80,7 +59,7 @@ def test_each_takes_axes_or_makes_them(name, ax):
     pyplot.close(own.figure)
 
 
-@pytest.mark.parametrize("name", ["scores", "biplot", "axes", "projection"])
+@pytest.mark.parametrize("name", ["scores", "biplot", "correlations", "axes", "projection"])
 def test_axes_may_be_shared(name):
     figure = Figure()
     FigureCanvasAgg(figure)
@@ -91,8 +70,22 @@ def test_axes_may_be_shared(name):
 def test_scree(ax):
     plot.scree(MODEL, ax=ax)
     assert_allclose([bar.get_height() for bar in ax.patches], [64, 16, 16])
-    assert_allclose(ax.lines[0].get_ydata(), [64, 80, 96])
+    assert_allclose(ax.figure.axes[1].lines[0].get_ydata(), [64, 80, 96])
     assert_array_equal(ax.get_xticks(), [1, 2, 3])
+    assert ax.get_ylim()[1] < 70
+
+
+@pytest.mark.parametrize(("variance", "k"), [(0.5, 1), (0.7, 2), (0.95, 3)])
+def test_scree_marks_the_count_for_a_share(variance, k, ax):
+    plot.scree(MODEL, variance=variance, ax=ax)
+    assert ax.lines[0].get_xdata()[0] == k == eigenpca.fit(X, variance=variance).n_components
+    assert ax.get_title("right") == f"k = {k} for {variance:.0%} of the variance"
+
+
+def test_scree_says_when_a_share_is_not_reached(ax):
+    plot.scree(MODEL, variance=0.99, ax=ax)
+    assert not ax.lines
+    assert ax.get_title("right") == "99% is not reached by k = 3"
 
 
 @pytest.mark.parametrize("log", [False, True])
@@ -100,7 +93,8 @@ def test_scree(ax):
 def test_scree_of_long_null_and_single_spectra(rows, log, ax):
     model = eigenpca.fit(rows)
     drawn(plot.scree(model, log=log, ax=ax))
-    assert_allclose(ax.lines[-1].get_ydata(), 100 * model.explained_variance_ratio.cumsum())
+    total = ax.figure.axes[1].lines[0]
+    assert_allclose(total.get_ydata(), 100 * model.explained_variance_ratio.cumsum())
 
 
 @pytest.mark.parametrize("kind", [np.asarray, scipy.sparse.csr_array, pd.DataFrame, pl.DataFrame])
@@ -188,10 +182,29 @@ def test_labels_keep_apart_and_inside_at_any_size(ax):
         assert all(ax.bbox.contains(*corner) for box in boxes for corner in box.corners())
 
 
-def test_axes_of_a_scaled_model_look_perpendicular(ax):
+def test_a_label_hides_no_point_beyond_its_letters(ax):
+    plot.biplot(MODEL, X, labels=["a long name for a row"] * 40, ax=ax)
+    ax.collections[0].set(alpha=1, facecolor="#00ff00")
+    for text in ax.texts:
+        text.set_color("#00ff00")
+
+    def green():
+        return np.asarray(drawn(ax).figure.canvas.buffer_rgba())[..., :3] @ [-1, 1, -1] > 250
+
+    with_labels = green()
+    points = ax.transData.transform(dots(ax))
+    boxes = [text.get_window_extent() for text in ax.texts if text.get_text()]
+    assert any(box.count_contains(points) for box in boxes)
+    for text in ax.texts:
+        text.set_text("")
+    assert with_labels[green()].all()
+
+
+@pytest.mark.parametrize("whiten", [False, True])
+def test_axes_of_a_scaled_model_look_perpendicular(whiten, ax):
     frame = pd.DataFrame(FLAT, columns=["u", "v"])
     model = eigenpca.fit(frame, scale=True)
-    drawn(plot.axes(model, frame[["v", "u"]], ax=ax))
+    drawn(plot.axes(eigenpca.fit(frame, scale=True, whiten=whiten), frame[["v", "u"]], ax=ax))
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("u", "v")
     assert_allclose(dots(ax), in_order(FLAT))
     shares = model.explained_variance_ratio
@@ -227,6 +240,34 @@ def test_images_are_tiled_upright(order, kind, ax):
     assert_array_equal([sheet[:2, :3], sheet[:2, -3:], sheet[-2:, :3]], pictures[:3])
     assert sheet[-2:, -3:].mask.all()
     assert ax.images[0].get_clim() == (0, 17)
+
+
+def test_rows_of_images_are_labelled_and_maps_start_in_the_south(ax):
+    plot.images(X[:4], columns=2, origin="lower", row_labels=["a", "b"], ax=ax)
+    assert_array_equal(ax.images[0].get_array()[:2, :2], X[0].reshape(2, 2)[::-1])
+    assert ticks(ax.yaxis) == ["a", "b"]
+    assert_array_equal(ax.get_yticks(), [0.5, 3.5])
+
+
+@pytest.mark.parametrize(
+    "kind", [np.asarray, np.ma.masked_invalid, pd.DataFrame, lambda a: [*np.ma.masked_invalid(a)]]
+)
+def test_missing_pixels_differ_from_white_ones_and_from_gaps(kind, ax):
+    plot.images(kind(np.array([[1, np.nan, 3, 4], [5, 6, 7, 8]])), ax=ax)
+    assert ax.images[0].get_clim() == (1, 8)
+    assert_array_equal(np.argwhere(ax.images[1].get_array()[..., 3]), [[0, 1]])
+
+
+def test_an_image_with_no_known_pixel(ax):
+    drawn(plot.images(np.full(4, np.nan), ax=ax))
+    assert ax.images[1].get_array()[..., 3].all()
+
+
+def test_a_component_has_zero_in_the_middle_of_the_colours(ax):
+    plot.images(MODEL, max_images=1, ax=ax)
+    first = MODEL.components[0]
+    assert_allclose(ax.images[0].get_array().compressed(), first / first.max())
+    assert ax.images[0].get_clim() == (-1, 1)
 
 
 def test_one_colour_image(ax):
@@ -267,6 +308,14 @@ def test_outliers_are_named_beyond_their_limits(distance, scale, ax):
         lambda ax: plot.scores(MODEL, X[:4], labels=MARKUP, ax=ax),
         lambda ax: plot.outliers(MODEL, 9 * X[:4], labels=MARKUP, ax=ax),
         lambda ax: plot.images(X[:4], titles=MARKUP, ax=ax),
+        lambda ax: plot.images(X[:4], columns=1, row_labels=MARKUP, ax=ax),
+        lambda ax: plot.correlations(MODEL, feature_names=MARKUP, ax=ax),
+        lambda ax: plot.loadings(MODEL, feature_names=MARKUP, ax=ax),
+        lambda ax: plot.loadings(MODEL, feature_names=MARKUP, kind="curves", ax=ax),
+        lambda ax: (
+            plot.scores(MODEL, X[:3], pd.Series(MARKUP[1:], name=MARKUP[0]), ax=ax),
+            plot.scores(MODEL, X, pd.Series(X[:, 0], name=MARKUP[1]), ax=ax),
+        ),
         lambda ax: (
             plot.axes(FLAT_MODEL, FLAT, feature_names=MARKUP[:2], ax=ax),
             plot.projection(
@@ -274,13 +323,9 @@ def test_outliers_are_named_beyond_their_limits(distance, scale, ax):
             ),
         ),
     ],
-    ids=["features", "groups", "rows", "outliers", "titles", "axes"],
 )
 def test_names_stay_text(draw, ax, monkeypatch):
     written = {}
-    monkeypatch.setattr(
-        matplotlib.patheffects.PathEffectRenderer, "draw_text", record(written), raising=False
-    )
     monkeypatch.setattr(type(ax.figure.canvas.get_renderer()), "draw_text", record(written))
     draw(ax)
     drawn(ax)
@@ -303,6 +348,18 @@ def record(written):
         (lambda: plot.scores(MODEL, X, labels=["a"]), "labels must have 40 entries"),
         (lambda: plot.scores(MODEL, X[:0]), "no rows"),
         (lambda: plot.biplot(MODEL, X, feature_names=["a"]), "feature_names must have 4"),
+        (lambda: plot.scores(MODEL, X, pcs=1), "2 or 3 component numbers"),
+        (lambda: plot.scores(MODEL, X, pcs=(1, 2, 3), ax=new_axes()), 'with projection="3d"'),
+        (lambda: plot.scree(MODEL, ax=new_axes("3d")), 'without projection="3d"'),
+        (lambda: plot.scores(MODEL, X, ellipses=95), "between 0 and 1"),
+        (lambda: plot.scores(MODEL, X, X[:, 0], ellipses=0.95), "need categories"),
+        (lambda: plot.biplot(MODEL, X, pcs=(1, 2, 3)), "must be 2 component"),
+        (lambda: plot.correlations(MODEL.truncate(1)), "fit more components"),
+        (lambda: plot.correlations(eigenpca.fit(X, center=False)), "center=False"),
+        (lambda: plot.loadings(MODEL, pcs=[]), "1 or more"),
+        (lambda: plot.loadings(MODEL, kind="pie"), "auto, bars, curves"),
+        (lambda: plot.scree(MODEL, variance=99), "at most 1"),
+        (lambda: plot.images(X, row_labels=["a"]), "row_labels must have 6"),
         (lambda: plot.axes(MODEL, X), "2 features"),
         (lambda: plot.axes(FLAT_MODEL, FLAT * np.nan), "NaN"),
         (lambda: plot.images(X[:, :3]), r"pass shape=\(height, width\)"),
@@ -315,6 +372,13 @@ def test_a_refusal_leaves_no_figure(draw, message):
     with pytest.raises(ValueError, match=message):
         draw()
     assert not pyplot.get_fignums()
+
+
+def test_a_plain_import_brings_the_plots_on_first_use():
+    script = (
+        "import sys, eigenpca; print('matplotlib' in sys.modules, eigenpca.plot.scree.__name__)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False scree\n"
 
 
 def test_data_in_place_of_a_model_is_refused():

@@ -7,10 +7,22 @@ an array, a sparse matrix or a data frame. Names and labels are shown as they ar
 from .._extras import extra
 
 with extra("plot"):
+    from ._correlations import correlations
     from ._images import images
+    from ._loadings import loadings
     from ._outliers import outliers
     from ._plane import axes, projection
     from ._scores import biplot, scores
     from ._scree import scree
 
-__all__ = ["axes", "biplot", "images", "outliers", "projection", "scores", "scree"]
+__all__ = [
+    "axes",
+    "biplot",
+    "correlations",
+    "images",
+    "loadings",
+    "outliers",
+    "projection",
+    "scores",
+    "scree",
+]

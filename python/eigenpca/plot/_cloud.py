@@ -2,7 +2,8 @@
 
 Past some thousands, dots merge into a blot that hides the shape, takes long to draw and makes huge
 vector files. So each cell of a fine grid then shows one of its points, drawn at random and shaded
-by how many the cell holds. A point far from all others shows in full colour.
+by how many the cell holds. A point far from all others shows in full colour. In 3-D, where
+outer cells would hide the inner ones, a sample is drawn instead.
 """
 
 from typing import Any
@@ -12,62 +13,71 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from numpy.typing import NDArray
 
-from .._inputs import arrays
 from .._model import Floats
-from ._groups import colours_with_key
+from ._groups import Groups
 
 _MOST_DOTS = 10_000
+_MOST_UNDER_TEXT = 5000
+_ENDS = 20  # rows at either end of each axis, which a sample keeps
 _CELLS = 200  # along each side
 _FAINTEST = 0.35
 _PLAIN = 0.7  # the density that gets the colour itself
 
 
-def checked_groups(groups: Any, count: int) -> NDArray[Any] | None:
-    """What `cloud` needs of its arguments, to be called before a figure is made."""
-    if count == 0:
+def check_rows(points: Floats) -> None:
+    if len(points) == 0:
         raise ValueError("X has no rows to draw")
-    if groups is None:
-        return None
-    values = arrays.loaded("groups", groups)
-    if (mask := arrays.mask_of(values)) is not None:
-        are_numbers = values.dtype.kind in "fiu"
-        values = np.asarray(values, None if are_numbers or values.dtype.kind in "Mm" else object)
-        values = np.where(mask, np.nan if are_numbers else np.array(None, values.dtype), values)
-    if values.shape not in ((count,), (count, 1)):
-        raise ValueError(
-            f"groups must have {count} entries, one for each row, but its shape is {values.shape}"
-        )
-    return np.asarray(values).reshape(count)
 
 
-def cloud(ax: Axes, points: Floats, groups: NDArray[Any] | None = None) -> Floats:
-    """Draws the (n, 2) points, on the scales that the axes have, and returns those that show."""
+def cloud(ax: Axes, points: Floats, groups: Groups = None, *, pale: bool = False) -> Floats:
+    """Draws the (n, 2) or (n, 3) points, on the axes' scales, and returns those that show.
+
+    `pale` keeps text legible over many points.
+    """
     count = len(points)
     # In random order, so that no group lies on top of the others.
     shown = np.random.default_rng(0).permutation(count)
-    crowded = count > _MOST_DOTS
+    if count > _MOST_DOTS and points.shape[1] == 3:
+        shown = _sampled(points, shown)
+    crowded = len(shown) > _MOST_DOTS
     if crowded:
         scaled = ax.transScale.transform(points)
         shown, density = _thinned(scaled, shown)
         density[(density == 0) & _is_remote(scaled[shown])] = _PLAIN
-    colours = to_rgb("C0") if groups is None else colours_with_key(ax, groups, shown)[:, :3]
-    colours = np.broadcast_to(colours, (len(shown), 3))
+    colours = np.broadcast_to(to_rgb("C0"), (len(shown), 3))
+    if groups is not None:
+        colours = groups.colours_of(shown)
+        groups.add_key(ax)
+    background = np.array(to_rgb(ax.get_facecolor()))
     if crowded:
         # From a tint of the colour, through the colour itself, to a shade of it.
         strength = np.interp(density, [0, _PLAIN], [_FAINTEST, 1])[:, None]
         light = np.interp(density, [_PLAIN, 1], [1, 0.45 if groups is None else 0.8])[:, None]
-        colours = light * (strength * colours + (1 - strength) * np.array(ax.get_facecolor()[:3]))
+        colours = light * (strength * colours + (1 - strength) * background)
+    if pale and count > _MOST_UNDER_TEXT:
+        colours = 0.6 * colours + 0.4 * background
+    # Shading by depth would blur the groups' colours.
+    x, y, *z = points[shown].T
+    depth: dict[str, Any] = {"zs": z[0], "depthshade": groups is None} if z else {}
     ax.scatter(
-        points[shown, 0],
-        points[shown, 1],
+        x,
+        y,
         s=6 + 10 * density if crowded else float(np.clip(400 / count**0.5, 5, 28)),
         c=colours,
         alpha=None if crowded else float(np.clip(30 / count**0.5, 0.4, 0.85)),
         linewidths=0,
-        rasterized=crowded,
+        rasterized=count > _MOST_DOTS,
         zorder=2,
+        **depth,
     )
     return points[shown]
+
+
+def _sampled(points: Floats, order: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The first rows of a random order, and those at either end of each axis."""
+    ranks = np.argpartition(points, (_ENDS, -_ENDS), axis=0)
+    kept = np.union1d(order[: _MOST_DOTS - 6 * _ENDS], [ranks[:_ENDS], ranks[-_ENDS:]])
+    return order[np.isin(order, kept)]
 
 
 def _cells(points: Floats, side: int) -> NDArray[np.intp]:

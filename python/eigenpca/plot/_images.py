@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
+from matplotlib.colors import to_rgba
 from matplotlib.text import Text
 
 from .. import _arguments, _inputs
@@ -18,15 +19,19 @@ from . import _canvas
 _GAP = 0.06
 _TITLE_HEIGHT = 0.22
 
+_MISSING = to_rgba("tan")
+
 
 def images(
     rows: Any,
     shape: Sequence[int] | None = None,
     *,
     order: Literal["C", "F"] = "C",
+    origin: Literal["upper", "lower"] = "upper",
     columns: int | None = None,
     max_images: int = 36,
     titles: Iterable[Any] | None = None,
+    row_labels: Iterable[Any] | None = None,
     limits: tuple[float, float] | None = None,
     cmap: str = "gray",
     ax: Axes | None = None,
@@ -37,20 +42,26 @@ def images(
     ----------
     rows : shape (n, d), or a Model
         One picture a row. Components are titled with their share of the variance, and each is
-        stretched to full contrast.
+        stretched as far as keeps 0 in the middle of the colours. NaN, masked cells and features
+        that a model leaves out are tan.
     shape : (height, width) or (height, width, 3), optional
         By default, a square.
     order : {"C", "F"}
         "F" if the pixels run down the columns, as MATLAB's do.
+    origin : {"upper", "lower"}
+        "lower" if the first line of pixels is the bottom one, as in maps that start in the south.
     columns : int, optional
         Of the grid.
     titles : n texts, optional
+    row_labels : texts, optional
+        One for each row of the grid, written to its left.
     limits : (darkest, lightest), optional
         By default, the range of all the rows shown, so that they can be compared.
     """
-    for name, value in (("max_images", max_images), ("columns", columns)):
-        if value is not None and _arguments.whole(name, value) < 1:
-            raise ValueError(f"{name} must be at least 1, not {value}")
+    _canvas.check_count("max_images", max_images)
+    if columns is not None:
+        _canvas.check_count("columns", columns)
+    _arguments.choice("origin", origin, ("upper", "lower"))
     if order not in ("C", "F"):
         raise ValueError(f'order must be "C" or "F", not {order!r}')
     if isinstance(rows, Model):
@@ -58,37 +69,56 @@ def images(
         if titles is None:
             titles = [_canvas.component_title(rows, index) for index in range(total)]
         if limits is None:
-            spans = np.ptp(pixels, axis=1, keepdims=True)
-            pixels = (pixels - pixels.min(axis=1, keepdims=True)) / np.where(spans > 0, spans, 1)
+            pixels, limits = pixels / np.abs(pixels).max(axis=1, keepdims=True), (-1, 1)
+        pixels = np.where(_canvas.left_out(rows), np.nan, pixels)
     else:
         total, pixels = _leading_rows(rows, max_images)
     names = [] if titles is None else _canvas.texts("titles", titles, total, "picture")
     shape = _checked_shape(shape, pixels.shape[1])
-    low, high = limits or (np.nanmin(pixels), np.nanmax(pixels))
+    known = pixels[np.isfinite(pixels)]
+    if limits is None:
+        limits = (known.min(), known.max()) if known.size else (0, 1)
+    low, high = map(float, limits)
+    columns = min(columns or math.ceil(math.sqrt(len(pixels))), len(pixels))
+    lines = math.ceil(len(pixels) / columns)
+    sides = []
+    if row_labels is not None:
+        sides = _canvas.texts("row_labels", row_labels, lines, "row of the grid")
 
     height, width = shape[:2]
     gap = math.ceil(_GAP * max(height, width))
     above = math.ceil(_TITLE_HEIGHT * max(height, width)) if names else 0
-    columns = min(columns or math.ceil(math.sqrt(len(pixels))), len(pixels))
     down, across = above + height + gap, width + gap
-    lines = math.ceil(len(pixels) / columns)
     sheet = np.full((lines * down - gap, columns * across - gap, *shape[2:]), np.nan)
-    inches = 6.4 / max(sheet.shape[:2])
-    ax = _canvas.axes_for(ax, (inches * sheet.shape[1] + 0.1, inches * sheet.shape[0] + 0.1))
+    is_tile = np.zeros(sheet.shape[:2], dtype=bool)
     for index, row in enumerate(pixels):
         top, left = index // columns * down + above, index % columns * across
-        sheet[top : top + height, left : left + width] = row.reshape(shape, order=order)
+        tile = np.s_[top : top + height, left : left + width]
+        sheet[tile] = row.reshape(shape, order=order)[:: 1 if origin == "upper" else -1]
+        is_tile[tile] = True
+    is_blank = ~np.isfinite(np.atleast_3d(sheet)).all(axis=2)
+
+    inches = 6.4 / max(sheet.shape[:2])
+    margin = 1 if sides else 0.1
+    ax = _canvas.axes_for(ax, (inches * sheet.shape[1] + margin, inches * sheet.shape[0] + 0.1))
     shown = names[: len(pixels)]
     for index, name in enumerate(shown):
         x, y = index % columns * across + width / 2, index // columns * down + above * 0.55
         ax.add_artist(_Title(x - 0.5, y - 0.5, name, (width, above), max(map(len, shown))))
-
     if len(shape) == 2:
         ax.imshow(sheet, cmap=cmap, vmin=low, vmax=high, interpolation="nearest")
     else:
         colours = np.nan_to_num(np.clip((sheet - low) / (high - low or 1), 0, 1))
-        ax.imshow(np.dstack([colours, ~np.isnan(sheet).any(axis=2)]), interpolation="nearest")
-    ax.set(xticks=[], yticks=[], frame_on=False)
+        ax.imshow(np.dstack([colours, ~is_blank]), interpolation="nearest")
+    if (missing := is_blank & is_tile).any():
+        ax.imshow(missing[..., None] * np.array(_MISSING), interpolation="nearest")
+    middles = np.arange(len(sides)) * down + above + (height - 1) / 2
+    ax.set_yticks(middles, map(_canvas.wrapped, sides), **_canvas.LITERAL)
+    ax.tick_params(length=0)
+    ax.grid(False)
+    if sides:
+        ax.set_anchor("W")  # or the layout would count the slack around the sheet as their room
+    ax.set(xticks=[], frame_on=False)
     return ax
 
 
@@ -115,16 +145,20 @@ def _leading_rows(given: Any, count: int) -> tuple[int, Floats]:
     kind = _inputs.classify(given)
     if kind is Kind.SPARSE:
         given = given.tocsr()
-    elif kind in (Kind.FRAME, Kind.SERIES) or not hasattr(given, "shape"):
+    elif kind in (Kind.FRAME, Kind.SERIES):
         given = _inputs.table("rows", given, one_row=True).rows
+    elif not hasattr(given, "shape"):
+        given = arrays.loaded("rows", given)
     arrays.check_dimensions("rows", given.shape, one_row=True)
     if len(given.shape) == 1:
-        given = given.reshape(1, -1) if kind is Kind.SPARSE else arrays.numbers("rows", given)[None]
+        given = given.reshape(1, -1) if kind is Kind.SPARSE else arrays.loaded("rows", given)[None]
     if 0 in given.shape:
         raise ValueError(f"there is nothing to draw in rows of shape {given.shape}")
     leading = given[:count]
     dense = leading.toarray() if hasattr(leading, "toarray") else leading
-    return given.shape[0], arrays.numbers("rows", dense).astype(np.float64)
+    cells = arrays.loaded("rows", dense)
+    pixels = arrays.numbers("rows", np.asarray(cells)).astype(np.float64)
+    return given.shape[0], np.where(np.ma.getmaskarray(cells), np.nan, pixels)
 
 
 def _checked_shape(shape: Sequence[int] | None, size: int) -> tuple[int, ...]:

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from .. import _arguments
 from .._model import Floats, Model
 from . import _canvas
-from ._cloud import checked_groups, cloud
+from ._cloud import check_rows, cloud
+from ._groups import read_groups
 from ._labels import Labels
 
 # On a linear axis, values this many times the limit would squeeze all normal rows into a corner.
@@ -48,7 +49,8 @@ def outliers(
     elif hasattr(X, "iloc") and X.ndim == 2:
         names = X.index
 
-    groups = checked_groups(groups, len(points))
+    check_rows(points)
+    groups = read_groups(groups, len(points))
     ax = _canvas.axes_for(ax)
     excess = points / limits
     for set_scale, axis, limit, most in zip(
@@ -63,14 +65,15 @@ def outliers(
             decades = np.arange(np.ceil(np.log10(limit / 3)), np.log10(limit * most) + 0.2)
             axis.set_ticks([0, *10 ** decades[:: 1 + len(decades) // 8]])
             axis.set_ticks([], minor=True)
-    placed = Labels(ax, cloud(ax, points, groups), np.zeros(2))
+    placed = Labels(ax, cloud(ax, points, groups), _canvas.ORIGIN)
     style: dict[str, Any] = {"color": _canvas.ACCENT, "linestyle": "--", "linewidth": 1}
     ax.axvline(limits[0], **style)
     ax.axhline(limits[1], **style)
     ax.update_datalim([(0, 0), 1.15 * limits])
     ax.margins(0.07)
-    ax.set_xlim(left=0)
-    ax.set_ylim(bottom=0)
+    # A little below 0, so that the frame cuts no dot.
+    ax.set_xlim(left=-0.05 * limits[0])
+    ax.set_ylim(bottom=-0.05 * limits[1])
 
     placed.avoid_line(limits * [1, 0], np.array([limits[0], ax.get_ylim()[1]]))
     placed.avoid_line(limits * [0, 1], np.array([ax.get_xlim()[1], limits[1]]))
@@ -85,6 +88,6 @@ def outliers(
         f"T², within the model ({_canvas.percent(kept)} of the variance){x_note}",
         f"Q, off the model ({_canvas.percent(1 - kept)} of the variance){y_note}",
     )
-    note = f"{100 * (1 - alpha):.10g}% limits, T² {limits[0]:.3g} and Q {limits[1]:.3g}"
-    ax.set_title(note, loc="right", color=_canvas.ACCENT, fontsize="small", **_canvas.LITERAL)
+    level = f"{100 * (1 - alpha):.10g}%"
+    _canvas.note(ax, f"{level} limits, T² {limits[0]:.3g} and Q {limits[1]:.3g}")
     return ax

@@ -10,12 +10,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.lines import Line2D
 
 from .._model import Floats, Model
-from . import _canvas
-from ._cloud import checked_groups, cloud
-from ._groups import legend
+from . import _arrows, _canvas, _legend
+from ._cloud import check_rows, cloud
 from ._labels import Labels
 
 _MOST_JOINED = 200
@@ -27,14 +25,10 @@ def axes(
     """Rows of two features, with each component as an arrow two standard deviations long."""
     points = _points(model, X)
     ax, shown = _draw_points(ax, model, points, feature_names)
-    deviations = np.sqrt(model.explained_variance)[:, None]
-    tips = model.mean + 2 * deviations * model.components * model.scale
-    placed = Labels(ax, shown, model.mean)
-    for tip in tips:
-        _canvas.arrow(ax, model.mean, tip, width=2)
-        placed.avoid_line(model.mean, tip)
+    tips = _two_deviations_out(model)
     titles = [_canvas.component_title(model, index) for index in range(len(tips))]
-    placed.add(tips, titles, color=_canvas.ACCENT)
+    placed = Labels(ax, shown, model.mean)
+    _arrows.draw(ax, placed, model.mean, tips, titles, width=2, fontsize="medium")
     return ax
 
 
@@ -54,21 +48,28 @@ def projection(
     recovered = first.recover(first.project(points))
     joins = list(np.stack([points, recovered], axis=1))
     ax.add_collection(LineCollection(joins, colors="0.35", linewidths=0.6, zorder=2.1))
-    along = first.components[0] * first.scale
+    along = _two_deviations_out(first)[0] - first.mean
     slope = along[1] / along[0] if along[0] else np.inf
     line = ax.axline(tuple(first.mean), slope=slope, color=_canvas.ACCENT, linewidth=0.8)
     x, y = recovered.T
     dots = ax.scatter(x, y, s=14, color=_canvas.ACCENT, linewidths=0, zorder=3)
-    legend(
+    _legend.add(
         ax,
-        [Line2D([], [], linestyle="", marker="o", color="C0"), dots, line],
+        [_legend.dot("C0"), dots, line],
         [
             "Original",
             f"Recovered (a sample of {_MOST_JOINED})" if sampled else "Recovered",
             _canvas.component_title(model, 0),
         ],
+        beside=False,
     )
     return ax
+
+
+def _two_deviations_out(model: Model) -> Floats:
+    """(k, 2): the point along each component, in the data's units."""
+    deviations = np.ones(model.n_components) if model.whiten else np.sqrt(model.explained_variance)
+    return np.asarray(model.recover(np.diag(2 * deviations)))
 
 
 def _points(model: Model, X: Any) -> Floats:
@@ -78,6 +79,8 @@ def _points(model: Model, X: Any) -> Floats:
             f"this picture is for data with 2 features, but the model has {model.n_features}; "
             "use scores or biplot"
         )
+    if _canvas.left_out(model).any():
+        raise ValueError("this picture is for data with 2 features, but the model leaves one out")
     model.project(X)  # refuses what the model cannot read, by row and column
     rows = X.toarray() if hasattr(X, "toarray") else model._table(X).rows
     return np.asarray(rows, dtype=np.float64).reshape(-1, 2)
@@ -87,7 +90,7 @@ def _draw_points(
     ax: Axes | None, model: Model, points: Floats, feature_names: Iterable[Any] | None
 ) -> tuple[Axes, Floats]:
     titles = _canvas.feature_titles(model, feature_names)
-    checked_groups(None, len(points))
+    check_rows(points)
     ax = _canvas.axes_for(ax)
     shown = cloud(ax, points)
     _canvas.title_axes(ax, *titles)
