@@ -1,7 +1,6 @@
 """Wines of three cultivars, and the measurements that tell them apart. Writes biplot.png."""
 
 import eigenpca
-import eigenpca.plot
 from sklearn.datasets import load_wine
 
 wine = load_wine()

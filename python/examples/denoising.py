@@ -1,7 +1,6 @@
 """Noise spreads over all components and digits over a few: keep those. Writes denoising.png."""
 
 import eigenpca
-import eigenpca.plot
 import numpy as np
 from sklearn.datasets import load_digits
 
@@ -18,7 +17,6 @@ for name, digits in (("noisy", noisy[shown]), ("denoised", denoised)):
     print(f"{name}: {np.sqrt(np.mean((digits - clean[shown]) ** 2)):.2f} rms error")
 
 rows = np.vstack([clean[:10], noisy[:10], denoised[:10]])
-ax = eigenpca.plot.images(rows, columns=10, limits=(0, 16), cmap="gray_r")
-ax.set_title(f"Clean, noisy, and recovered from {model.n_components} components")
-ax.figure.set_size_inches(6.4, 2.3)
+labels = ["Clean", "Noisy", f"From {model.n_components}\ncomponents"]
+ax = eigenpca.plot.images(rows, columns=10, row_labels=labels, limits=(0, 16), cmap="gray_r")
 ax.figure.savefig("denoising.png")

@@ -1,6 +1,6 @@
 """No line separates two rings, but one does after PCA of kernel features. Writes rings.png."""
 
-import eigenpca.plot
+import eigenpca
 import matplotlib.pyplot as plt
 from eigenpca.sklearn import PCA
 from sklearn.datasets import make_circles

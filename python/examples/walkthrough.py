@@ -1,7 +1,6 @@
 """PCA in two dimensions: find the axes, project on the first, recover. Writes walkthrough.png."""
 
 import eigenpca
-import eigenpca.plot
 import matplotlib.pyplot as plt
 import numpy as np
 
