@@ -12,7 +12,7 @@ endforeach()
 
 # Through the shared library, as users call it.
 add_executable(eigenpca_tests allocations.cpp
-  analysis_test.cpp eigen_types_test.cpp errors_test.cpp fit_test.cpp model_test.cpp
+  analysis_test.cpp chunks_test.cpp eigen_types_test.cpp errors_test.cpp features_test.cpp fit_test.cpp model_test.cpp
   routes_test.cpp storage_test.cpp stream_test.cpp threads_test.cpp memory_test.cpp)
 target_link_libraries(eigenpca_tests PRIVATE eigenpca::eigenpca)
 

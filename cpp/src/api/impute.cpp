@@ -127,7 +127,8 @@ void impute(const Input& X, Index n_components, const Output& filled,
   const Vector mean = copy.mean.rounded();
   for (const Index cell : gaps.cells) {
     const Index j = cell % rows.cols();
-    if (!store_cell(rows.data()[cell] + mean[j], filled.view(), gaps.given_rows[cell / rows.cols()], copy.given_cols[j])) {
+    if (!store_cell(rows.data()[cell] + mean[j], filled.view(), gaps.given_rows[cell / rows.cols()],
+                    copy.given_cols[j])) {
       throw std::invalid_argument("a filled cell is out of range");
     }
   }

@@ -31,8 +31,7 @@ const std::vector<Index>& places_for(const ModelState& model, Direction directio
 }
 
 void blank_left_out(const ModelState& model, const OutputView& out) {
-  const auto unknown =
-      std::numeric_limits<double>::quiet_NaN();
+  const auto unknown = std::numeric_limits<double>::quiet_NaN();
   for (Index row = 0; row < out.rows && !model.left_out.empty(); ++row) {
     for (const Index j : model.left_out) store_cell(unknown, out, row, j);
   }

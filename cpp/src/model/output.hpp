@@ -63,7 +63,8 @@ bool store(const Block& block, const OutputView& out, Index row, Index col) {
       return finite;
     }
     for (Index i = 0; i < block.rows(); ++i) {
-      for (Index j = 0; j < block.cols(); ++j) finite &= store_cell(block(i, j), out, row + i, col + j);
+      for (Index j = 0; j < block.cols(); ++j)
+        finite &= store_cell(block(i, j), out, row + i, col + j);
     }
     return finite;
   };
