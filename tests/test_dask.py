@@ -3,19 +3,24 @@
 import os
 import signal
 
+import child
 import cloudpickle
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import eigenpca
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
+import xarray as xr
 from dask.sizeof import sizeof
 from distributed import Client, LocalCluster
 from reference import assert_contract
 
 X = np.random.default_rng(0).standard_normal((5000, 12)) * np.arange(1, 13) + 1e6
 X[np.random.default_rng(1).random(X.shape) < 0.5 * (np.arange(12) > 5)] = 0
+FRAME = pd.DataFrame(X, np.arange(len(X)) * 2, list("abcdefghijkl"))
 WEIGHTS = np.random.default_rng(2).integers(3, size=len(X))
 
 
@@ -263,6 +268,12 @@ class TestCluster:
         assert_contract(model, X, 5, weights=WEIGHTS)
         np.testing.assert_allclose(model.project(lazy).compute(), model.project(X), atol=1e-3)
 
+    def test_frames_and_diagnostics(self, client):
+        lazy = dd.from_pandas(FRAME, npartitions=3)
+        model = eigenpca.fit(lazy, 5)
+        pd.testing.assert_frame_equal(model.project(lazy).compute(), model.project(FRAME))
+        np.testing.assert_allclose(model.q_residual(lazy), model.q_residual(X))
+
     def test_rows_stay_on_the_workers(self, client):
         here = os.getpid()
 
@@ -310,6 +321,68 @@ class TestCluster:
         client.wait_for_workers(2)
 
 
-def test_a_dask_frame_is_pointed_to_its_array():
-    with pytest.raises(TypeError, match="to_dask_array"):
-        eigenpca.fit(da.from_array(X).to_dask_dataframe())
+def test_a_frame_keeps_its_names_and_is_matched_by_them():
+    lazy = dd.from_pandas(FRAME, npartitions=4)
+    model = eigenpca.fit(lazy, 3, weights=WEIGHTS)
+    assert_contract(model, X, 3, weights=WEIGHTS)
+    assert model.feature_names == tuple(FRAME.columns)
+    scores = model.project(lazy[list("lkjihgfedcba")].assign(who="x"))
+    assert isinstance(scores, dd.DataFrame)
+    expected = model.project(FRAME)
+    pd.testing.assert_frame_equal(scores.compute(), expected)
+    pd.testing.assert_series_equal(scores["PC2"].compute(), expected["PC2"])
+    pd.testing.assert_frame_equal(model.recover(scores).compute(), model.recover(expected))
+    with pytest.raises(ValueError, match='lacks the column "a"'):
+        model.project(lazy.drop(columns="a"))
+
+
+def test_a_frame_with_empty_partitions_weights_of_its_own_and_a_bad_cell():
+    whole = FRAME.astype(np.float32).assign(w=WEIGHTS, late=np.arange(5000) >= 2500)
+    lazy = dd.from_pandas(whole, npartitions=4).query("late")
+    model = eigenpca.fit(lazy[list(FRAME.columns)], 2, weights=lazy.w)
+    assert_contract(model, np.float32(X[2500:]), 2, weights=WEIGHTS[2500:])
+    scores = model.project(lazy)
+    assert set(scores.dtypes) == set(scores.compute().dtypes) == {np.dtype(np.float32)}
+    with pytest.raises(ValueError, match=r'in partition 2: X\[0, 0\] \(column "a"\) is NaN'):
+        model.project(lazy.assign(a=np.nan)).compute()
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda lazy: xr.DataArray(lazy, {"band": list(FRAME.columns)}, ("time", "band")),
+        lambda lazy: dd.from_dask_array(lazy, list(FRAME.columns)),
+    ],
+    ids=["xarray", "frame"],
+)
+def test_each_chunk_under_labels_is_computed_once(wrap):
+    seen = []
+
+    def record(chunk, block_id=None):
+        seen.append(block_id)
+        return chunk
+
+    rows = np.tile(X, (40, 1))
+    lazy = wrap(da.from_array(rows, (100_000, -1), name=False).map_blocks(record, meta=X[:0]))
+    model = eigenpca.fit(lazy, 2)
+    assert model.feature_names == tuple(FRAME.columns)
+    np.testing.assert_allclose(np.asarray(model.project(lazy)), model.project(rows), atol=1e-6)
+    np.testing.assert_allclose(model.q_residual(lazy), model.q_residual(rows))
+    assert sorted(seen) == [(0, 0)] * 3 + [(1, 0)] * 3
+
+
+def test_query_planning():
+    child.run("""
+        import dask; dask.config.set({"array.query-planning": True})
+        import dask.array as da, eigenpca, numpy as np
+        from numpy.testing import assert_allclose
+        X, weights = np.random.default_rng(0).random((100, 6)), np.arange(100) % 3
+        lazy = (da.from_array(X, (30, 4)) + 1).rechunk((40, 3))
+        expected = eigenpca.fit(X + 1, 2, weights=weights)
+        for given in weights, da.from_array(weights, 7):
+            model = eigenpca.fit(lazy, 2, weights=given, progress=lambda *_: None)
+            assert_allclose(model.components, expected.components)
+        scores = model.project(lazy)
+        assert_allclose(model.recover(scores).compute(), model.recover(model.project(X + 1)))
+        assert_allclose(model.q_residual(lazy), model.q_residual(X + 1))
+    """)

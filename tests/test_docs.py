@@ -16,7 +16,11 @@ def snippets(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(), flags=re.M | re.S)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if snippets(page)], ids=lambda p: p.name)
+# tests/heavy runs the recipes.
+LIGHT = [page for page in PAGES if snippets(page) and page.name != "recipes.md"]
+
+
+@pytest.mark.parametrize("page", LIGHT, ids=lambda p: p.name)
 def test_the_snippets_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pyplot.switch_backend("agg")

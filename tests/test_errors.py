@@ -176,7 +176,7 @@ def test_an_unknown_solver_lists_the_known_ones(solver):
         ("project", X[0, :3], ValueError, "X has 3 columns, but the model has 4 features"),
         ("project", X[:0, :3], ValueError, "X has 3 columns"),
         ("project", X[:4, :1], ValueError, "X has 1 column"),
-        ("project", X[None], ValueError, "2 dimensions"),
+        ("project", X.reshape(10, 2, 2), ValueError, r"2 columns.*reshape it to \(10, -1\)"),
         ("project", np.array(1.0), ValueError, "2 dimensions"),
         ("project", X + 0j, TypeError, "complex"),
         ("project", np.ma.masked_less(X, 9), ValueError, r"X\[0, 0\] is masked"),

@@ -95,8 +95,8 @@ def test_missing_and_unknown_columns_are_named(make):
     model = eigenpca.fit(make(COLUMNS), 2)
     with pytest.raises(ValueError, match=r'lacks the column "a\.b"'):
         model.project(make({name: COLUMNS[name] for name in NAMES[:3]}))
-    with pytest.raises(ValueError, match='column "extra", which was not fitted'):
-        model.project(make({**COLUMNS, "extra": X[:, 0]}))
+    with pytest.raises(ValueError, match='column "extra", which was not fitted; drop it'):
+        eigenpca.fit(iter([make(COLUMNS), make({**COLUMNS, "extra": X[:, 0]})]))
     with pytest.raises(ValueError, match='Z lacks the column "PC2"'):
         model.recover(make({"PC1": X[:, 0], "PC3": X[:, 1]}))
 
@@ -259,9 +259,50 @@ def test_a_pandas_block_is_read_in_place():
     assert_array_equal(X, before)
 
 
-def test_a_lazy_frame_is_refused():
-    with pytest.raises(TypeError, match="collect it"):
-        eigenpca.fit(pl.LazyFrame(COLUMNS))
+def test_columns_that_were_not_fitted_are_passed_over(make):
+    model = eigenpca.fit(make(COLUMNS), 2)
+    wider = make({"who": ["x"] * 30, **dict(reversed(COLUMNS.items())), "gaps": [None] * 30})
+    assert_allclose(values_of(model.project(wider)), model.project(X), atol=1e-12)
+    assert_allclose(model.hotelling_t2(wider), model.hotelling_t2(X))
+    assert model.error_ratio(wider) == pytest.approx(model.error_ratio(X))
+
+
+def test_a_name_that_was_not_fitted_may_repeat():
+    model = eigenpca.fit(pd.DataFrame(X[:, :2], columns=["a", "b"]))
+    for frame in pd.DataFrame(X, columns=list("abcc")), pa.table(list(X.T), names=list("abcc")):
+        assert_allclose(values_of(model.project(frame)), model.project(X[:, :2]), atol=1e-12)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_long_columns_of_mixed_types(threads):
+    rows = np.random.default_rng(1).integers(100, size=(2**17, 33), dtype=np.int16)
+    frame = pd.DataFrame(rows).astype({0: float, 7: np.int64, 32: np.float32})
+    read = eigenpca._inputs.table("X", frame, how=eigenpca._inputs.Reading(threads=threads))
+    assert_array_equal(read.rows, rows)
+    assert read.dtypes == tuple(frame.dtypes)
+
+
+@pytest.mark.parametrize("dtype", [bool, float, np.uint8])
+@pytest.mark.parametrize("dense", [{}, {"size": np.arange(300) % 7 / 2}], ids=["alone", "mixed"])
+def test_a_sparse_frame_stays_sparse(dtype, dense, tmp_path):
+    kinds = pd.Series(np.arange(300) ** 2 % 47).astype(str)
+    frame = pd.get_dummies(kinds, sparse=True, dtype=dtype).assign(**dense)
+    rows = frame.to_numpy(float)
+    how = eigenpca._inputs.Reading(compact=True)
+    assert len(eigenpca._inputs.table("X", frame, how=how).rows[0]) == np.count_nonzero(rows)
+    model = eigenpca.fit(frame, 3)
+    assert_contract(model, rows, 3)
+    assert model.feature_names == tuple(frame.columns)
+    assert_allclose(model.project(frame.iloc[:, ::-1]), model.project(rows), atol=1e-12)
+    with h5py.File(tmp_path / "scores.h5", "w") as file:
+        out = model.project(frame, out=file.create_dataset("Z", (300, 3), float))
+        assert_allclose(out[:], model.project(rows), atol=1e-12)
+    assert eigenpca.parallel_analysis(frame) == eigenpca.parallel_analysis(rows)
+
+
+def test_a_sparse_frame_that_leaves_out_another_value_than_zero():
+    rows = np.eye(20) + 1
+    assert_contract(eigenpca.fit(pd.DataFrame(rows).astype(pd.SparseDtype(float, 1))), rows)
 
 
 def test_a_frame_without_rows_or_columns_is_refused(make):

@@ -100,3 +100,14 @@ def test_whatever_numpy_converts(X):
 def test_options_may_be_numpy_scalars():
     checked_fit(ROWS, np.uint8(2), scale=np.True_, ddof=np.int64(0), threads=np.int32(2))
     checked_fit(ROWS, variance=np.float32(0.5), weights=(1, 2, 0, 1), solver=np.str_("svd"))
+
+
+def test_an_array_that_offers_only_dlpack():
+    class Foreign:
+        def __dlpack__(self, **options):
+            return np.array(ROWS).__dlpack__(**options)
+
+        def __dlpack_device__(self):
+            return np.array(ROWS).__dlpack_device__()
+
+    assert_contract(eigenpca.fit(Foreign()), np.array(ROWS))

@@ -87,6 +87,23 @@ def test_true_shows_a_bar_and_false_nothing(route, capsys):
     assert ("3.00k rows" if route == "iterator" else "100%") in bar
 
 
+def test_a_notebooks_bar_fills_as_the_work_goes_on(monkeypatch):
+    from tqdm import auto, notebook
+
+    bars = []
+
+    def in_a_notebook(**options):
+        bars.append(notebook.tqdm(**options, mininterval=0, miniters=1, display=False))
+        return bars[-1]
+
+    monkeypatch.setattr(auto, "tqdm", in_a_notebook)
+    with eigenpca._progress.reporting(True) as report:
+        for done, total in [(10, 100), (100, 100), (100, 200), (150, 200)]:
+            report(done, total)
+            (widget,) = (bar.container.children[1] for bar in bars)
+            assert (widget.value, widget.max) == (done, total)
+
+
 def test_a_bar_without_tqdm_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "tqdm.auto", None)
     with pytest.raises(ModuleNotFoundError, match=r"\.\[progress\]"):

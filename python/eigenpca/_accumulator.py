@@ -3,8 +3,11 @@
 from os import PathLike, fspath
 from typing import Any, Self
 
+import numpy as np
+
 from . import _arguments, _core, _inputs
-from ._inputs import arrays
+from ._inputs import Reading, arrays
+from ._inputs.batches import check_batch
 from ._inputs.labels import if_named
 from ._model import Model
 from ._progress import Callback, reporting
@@ -40,16 +43,7 @@ class Accumulator:
 
         `weights` has one count for each row.
         """
-        if isinstance(batch, (list, tuple)) and not batch:
-            return self
-        if type(batch) in (list, tuple) and len(getattr(batch[0], "shape", ())) == 2:
-            raise TypeError("a batch must be one matrix of rows; of a pair (X, y), pass X alone")
-        table = _inputs.table("X", batch, one_row=True, names=self._core.feature_names)
-        # A batch without rows has no say in what the columns are called.
-        named = table._replace(names=()) if table.names and not table.n_rows else table
-        self._core.update(named, arrays.vector("weights", weights))
-        self._adopt(table.labels)
-        return self
+        return self._add(self._read(batch), weights)
 
     def merge(self, other: "Accumulator") -> Self:
         """Add the rows that another has seen. The lesser `max_components` holds from then on."""
@@ -112,6 +106,23 @@ class Accumulator:
         total = cls(threads=threads)
         total._core = _core.Accumulator.load(fspath(path), total._threads)
         return total
+
+    def _read(self, batch: Any) -> _inputs.Table:
+        check_batch(batch)
+        if isinstance(batch, (list, tuple)) and not batch:
+            batch = np.empty((0, 0))
+        how = Reading(compact=True, threads=self._threads)
+        return _inputs.table("X", batch, one_row=True, names=self._core.feature_names, how=how)
+
+    def _add(self, table: _inputs.Table, weights: Any) -> Self:
+        if not table.n_rows:
+            # It has no say in the columns' names, and an empty list does not tell their number.
+            if not table.n_columns:
+                return self
+            table = table._replace(names=())
+        self._core.update(table, arrays.vector("weights", weights))
+        self._adopt(table.labels)
+        return self
 
     def _adopt(self, labels: list[Any] | None) -> None:
         if self._labels is None and labels is not None:

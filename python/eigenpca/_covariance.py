@@ -25,7 +25,8 @@ def covariance(
     The options are those of `fit`.
     """
     options = _arguments.options(None, None, center, scale, False, ddof, "auto", threads)
-    return _core.covariance(_inputs.table("X", X), options, arrays.vector("weights", weights))
+    table = _inputs.table("X", X, how=_inputs.Reading(compact=True, threads=options.threads))
+    return _core.covariance(table, options, arrays.vector("weights", weights))
 
 
 def fit_covariance(

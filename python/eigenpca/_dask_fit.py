@@ -1,4 +1,4 @@
-"""Fitting a Dask array: an accumulator for each group of chunks, merged in a tree."""
+"""Fitting a Dask array or frame: an accumulator for each group of chunks, merged in a tree."""
 
 from typing import Any
 
@@ -9,9 +9,10 @@ from dask.delayed import delayed
 from dask.sizeof import sizeof
 
 from ._accumulator import Accumulator
-from ._inputs import arrays, sliced
+from ._inputs import Kind, arrays, classify, sliced
 from ._inputs.batches import rows_from
-from ._inputs.dask import band_starts, joined, weight_chunks
+from ._inputs.dask import band_lengths, band_starts, bands, joined, weight_chunks
+from ._inputs.labels import ColumnLabels
 from ._progress import Callback
 
 # A task holds a group's chunks at once, so groups are small. They are formed only once there are
@@ -22,21 +23,25 @@ _MERGED_AT_ONCE = 4
 
 
 def accumulate(
-    X: Any, weights: Any, limit: int | None, threads: int, report: Callback | None
+    X: Any,
+    labels: ColumnLabels | None,
+    weights: Any,
+    limit: int | None,
+    threads: int,
+    report: Callback | None,
 ) -> Accumulator:
     """Tasks change none of their arguments, so any of them can be run again if a worker is lost."""
-    arrays.check_dimensions("X", X.shape)
-    arrays.numbers("X", np.empty(0, X.dtype))
-    sliced.check_count(limit, X.shape)
-    if weights is not None and np.isnan(X.shape[0]):
-        X = X.copy().compute_chunk_sizes()
-    bands = X.to_delayed().tolist()
-    counts = weight_chunks(weights, X.chunks[0])
-    starts = band_starts(X)
-    size = int(np.clip(len(bands) // _LEAST_GROUPS, 1, _MOST_IN_GROUP))
-    groups = [slice(first, first + size) for first in range(0, len(bands), size)]
+    if classify(X) is Kind.DASK:
+        arrays.numbers("X", np.empty(0, X.dtype))
+        sliced.check_count(limit, X.shape)
+    lengths = band_lengths(X, needed=weights is not None)
+    chunks, counts, starts = bands(X), weight_chunks(weights, lengths), band_starts(lengths)
+    size = int(np.clip(len(chunks) // _LEAST_GROUPS, 1, _MOST_IN_GROUP))
+    groups = [slice(first, first + size) for first in range(0, len(chunks), size)]
+    # As a task of its own, or Dask would search every label for tasks, once for each group.
+    settings = delayed((labels, limit, threads), traverse=False)
     leaves = [
-        delayed(_add_group)(bands[group], counts[group], starts[group], group.start, limit, threads)
+        delayed(_add_group)(chunks[group], counts[group], starts[group], group.start, settings)
         for group in groups
     ]
     level = leaves
@@ -45,9 +50,10 @@ def accumulate(
             delayed(_merge)(level[first : first + _MERGED_AT_ONCE], threads)
             for first in range(0, len(level), _MERGED_AT_ONCE)
         ]
-    total = (
-        level[0].compute() if report is None else _compute_reporting(level[0], leaves, X, report)
-    )
+    if report is None:
+        total = level[0].compute()
+    else:
+        total = _compute_reporting(level[0], leaves, sum(lengths), report)
     return _merge([total], None)
 
 
@@ -61,17 +67,17 @@ sizeof.register(Accumulator, _bytes_held)
 
 
 def _add_group(
-    bands: list[list[Any]],
+    group: list[list[Any]],
     counts: list[Any],
     starts: list[int | None],
     first_band: int,
-    limit: int | None,
-    threads: int,
+    settings: tuple[ColumnLabels | None, int | None, int],
 ) -> Accumulator:
+    labels, limit, threads = settings
     total = Accumulator(limit, threads)
-    for offset, (chunks, weights, start) in enumerate(zip(bands, counts, starts, strict=True)):
+    for offset, (chunks, weights, start) in enumerate(zip(group, counts, starts, strict=True)):
         with rows_from(start, f"row chunk {first_band + offset}"):
-            total.update(joined(chunks), weights)
+            total.update(total._read(joined(chunks)).with_labels(labels), weights)
     return total
 
 
@@ -82,9 +88,9 @@ def _merge(parts: list[Accumulator], threads: int | None) -> Accumulator:
     return total
 
 
-def _compute_reporting(root: Any, leaves: list[Any], X: Any, report: Callback) -> Any:
+def _compute_reporting(root: Any, leaves: list[Any], length: Any, report: Callback) -> Any:
     """A cluster tells of finished tasks through futures, and local schedulers through callbacks."""
-    n_rows = None if np.isnan(X.shape[0]) else X.shape[0]
+    n_rows = None if np.isnan(length) else int(length)
     sizes = [leaf.n_samples for leaf in leaves]
     done = 0
 

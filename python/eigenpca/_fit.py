@@ -8,11 +8,15 @@ import numpy as np
 from . import _arguments, _core, _inputs
 from ._accumulator import Accumulator
 from ._arguments import Options
-from ._inputs import READ_BY_SLICES, Kind, arrays, classify, xarray
+from ._inputs import Kind, Reading, arrays, classify, queries, sliced
 from ._inputs.batches import counts_for, rows_from
-from ._inputs.labels import names_of
+from ._inputs.kinds import WRAPPERS
+from ._inputs.labels import ColumnLabels
+from ._inputs.wrappers import unwrapped
 from ._model import Model
 from ._progress import Callback, reporting
+
+_COMPACT = Reading(compact=True)
 
 
 def fit(
@@ -34,8 +38,9 @@ def fit(
     Parameters
     ----------
     X : shape (n, d)
-        A sample in each row: an array of any real type and layout, a memory map, a SciPy sparse
-        matrix, a data frame, an h5py, Zarr, xarray or Dask array, or an iterator of batches.
+        A sample in each row: an array or tensor of any real type and layout, a SciPy sparse matrix,
+        a data frame, a column of vectors, an AnnData, an h5py, Zarr, xarray or Dask array, an Arrow
+        dataset or stream, a lazy frame, a DuckDB result, or an iterator of batches.
     n_components : int, optional
         How many to keep. With neither this nor `variance`, min(n, d).
     variance : float, optional
@@ -59,39 +64,63 @@ def fit(
         n_components, variance, center, scale, whiten, ddof, solver, threads
     )
     if progress is False and isinstance(X, np.ndarray):
-        return _fit_table(X, options, weights, None)
-    kind = classify(X)
+        table = _inputs.table("X", X, how=_COMPACT)
+        return Model(_core.fit(table, options, arrays.vector("weights", weights), None))
+    kind, labels = classify(X), None
+    if kind in (*WRAPPERS, Kind.SLICED, Kind.DASK):
+        arrays.check_dimensions("X", tuple(X.shape), given=X)
+    if kind in WRAPPERS:
+        X, labels = unwrapped("X", X)
+        kind = classify(X)
     with reporting(progress) as report:
-        if kind is Kind.DASK:
-            from ._dask_fit import accumulate
+        if kind is Kind.SLICED:
+            return _fit_sliced(X, labels, options, weights, report)
+        if kind in (Kind.DASK, Kind.DASK_FRAME):
+            return _fit_dask(X, labels, options, weights, report)
+        if kind in (Kind.QUERY, Kind.BATCHES):
+            batches = queries.batches(X) if kind is Kind.QUERY else X
+            return _model_of(_accumulate(batches, None, None, options, weights, report), options)
+        return _fit_table(X, labels, options, weights, report)
 
-            _core.check_options(options)
-            total = accumulate(X, weights, _limit(options), options.threads or 1, report)
-        elif kind in READ_BY_SLICES:
-            from ._inputs.sliced import check_count, row_slices, spooled
 
-            arrays.check_dimensions("X", X.shape)
-            check_count(options.n_components, X.shape)
-            # A stream of fewer rows than columns would hold them all in memory.
-            if 0 < X.shape[0] < X.shape[1]:
-                labels = xarray.labels_of(X) if kind is Kind.XARRAY else None
-                with spooled(X) as mapped:
-                    table = _inputs.Table(mapped, names_of(labels), labels=labels)
-                    return _fit_table(table, options, weights, report)
-            batches = (X[rows] for rows in row_slices(X))
-            total = _accumulate(batches, X.shape[0], options, weights, report)
-        elif kind is Kind.BATCHES:
-            total = _accumulate(X, None, options, weights, report)
-        else:
-            return _fit_table(X, options, weights, report)
+def _fit_table(
+    X: Any, labels: ColumnLabels | None, options: Options, weights: Any, report: Callback | None
+) -> Model:
+    """Rows in memory. Here and below, `labels` are those that a wrapper had put on bare cells."""
+    table = _inputs.table("X", X, how=Reading(compact=True, threads=options.threads))
+    table = table.with_labels(labels)
+    return Model(_core.fit(table, options, arrays.vector("weights", weights), report), table.labels)
+
+
+def _fit_sliced(
+    X: Any, labels: ColumnLabels | None, options: Options, weights: Any, report: Callback | None
+) -> Model:
+    """A matrix whose slices are dense or sparse, and can be read again."""
+    sliced.check_count(options.n_components, X.shape)
+    # A stream of fewer rows than columns would hold them all in memory, and dense.
+    is_wide = 0 < X.shape[0] < X.shape[1]
+    if sliced.is_by_column(X) or (is_wide and sliced.is_sparse(X)):
+        return _fit_table(X[:], labels, options, weights, report)
+    if is_wide:
+        with sliced.spooled(X) as mapped:
+            return _fit_table(mapped, labels, options, weights, report)
+    batches = (X[rows] for rows in sliced.row_slices(X))
+    return _model_of(_accumulate(batches, X.shape[0], labels, options, weights, report), options)
+
+
+def _fit_dask(
+    X: Any, labels: ColumnLabels | None, options: Options, weights: Any, report: Callback | None
+) -> Model:
+    """A Dask array, or a Dask frame, whose partitions bring their own labels."""
+    from ._dask_fit import accumulate
+
+    _core.check_options(options)
+    total = accumulate(X, labels, weights, _limit(options), options.threads or 1, report)
+    return _model_of(total, options)
+
+
+def _model_of(total: Accumulator, options: Options) -> Model:
     return Model(total._core.fit(options, None), total._labels)
-
-
-def _fit_table(X: Any, options: Options, weights: Any, report: Callback | None) -> Model:
-    table = _inputs.table("X", X)
-    counts = arrays.vector("weights", weights)
-    core = _core.fit(table, options, counts, report)
-    return Model(core, table.labels)
 
 
 def _limit(options: Options) -> int | None:
@@ -102,20 +131,20 @@ def _limit(options: Options) -> int | None:
 def _accumulate(
     batches: Iterable[Any],
     n_rows: int | None,
+    labels: ColumnLabels | None,
     options: Options,
     weights: Any,
     report: Callback | None,
 ) -> Accumulator:
-    from ._inputs.sliced import check_count
-
     _core.check_options(options)
     total = Accumulator(_limit(options), options.threads or None)
     counts = arrays.vector("weights", weights)
     for batch in batches:
         first = total.n_samples
         with rows_from(first):
-            total.update(batch, None if counts is None else counts_for(batch, counts, first))
-        check_count(options.n_components, (0, total.n_features or 0))
+            table = total._read(batch).with_labels(labels)
+            total._add(table, None if counts is None else counts_for(table.n_rows, counts, first))
+        sliced.check_count(options.n_components, (0, total.n_features or 0))
         if report is not None:
             report(total.n_samples, n_rows)
     if counts is not None and len(counts) != total.n_samples:

@@ -1,15 +1,16 @@
 """The fitted model."""
 
+from collections.abc import Iterator
 from os import PathLike, fspath
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arguments, _core, _inputs
+from . import _arguments, _core, _inputs, _mapping
 from ._inputs import arrays
-from ._inputs.labels import if_named
-from ._mapping import RowMap
+from ._inputs.labels import Match, if_named
+from ._inputs.pieces import Piece, pieces
 from ._progress import Callback
 
 Floats = NDArray[np.float64]
@@ -172,17 +173,18 @@ class Model:
         threads: int | None = None,
         progress: bool | Callback = False,
     ) -> Any:
-        """The scores of rows: (n, d) gives (n, k), and one row (d,) gives (k,).
+        """The scores of rows: (n, d) gives (n, k), one row (d,) gives (k,), and (..., d) (..., k).
 
-        They are float32 if X is float32 or float16, else float64. A frame gives a frame, with its
-        columns matched by name; a Dask array gives a lazy one. `out` is an array, memory map or
-        h5py or Zarr array of float32 or float64 to write to.
+        They are float32 if X is float32 or a shorter float, else float64. A frame gives a frame;
+        its columns are matched by name, and those that were not fitted are passed over. Iterators,
+        streams, lazy frames and Dask's collections give lazy results. `out` is an array, memory map
+        or h5py or Zarr array of float32 or float64 to write to.
         """
         if type(X) is _ARRAY and out is threads is None and progress is False:
             scores = self._core.project_plain(X)
             if scores is not None:
                 return scores
-        return RowMap(self._core, True).apply(X, out, threads, progress)
+        return _mapping.projection(self._core).apply(X, out, threads, progress)
 
     def recover(
         self,
@@ -200,7 +202,7 @@ class Model:
             rows = self._core.recover_plain(Z)
             if rows is not None:
                 return rows
-        return RowMap(self._core, False, self._labels).apply(Z, out, threads, progress)
+        return _mapping.recovery(self._core, self._labels).apply(Z, out, threads, progress)
 
     def truncate(
         self, n_components: int | None = None, *, variance: float | None = None
@@ -215,25 +217,25 @@ class Model:
 
         return Summary.of(self.explained_variance, self.explained_variance_ratio)
 
-    def cos2(self, X: Any, *, threads: int | None = None) -> Floats:
+    def cos2(self, X: Any, *, threads: int | None = None) -> Any:
         """(n, k): the share of each row's squared distance from the mean along each component."""
-        return self._measure(_core.Statistic.cos2, X, threads)
+        return self._measure(_core.Statistic.cos2, self.n_components, X, threads)
 
-    def q_residual(self, X: Any, *, threads: int | None = None) -> Floats:
+    def q_residual(self, X: Any, *, threads: int | None = None) -> Any:
         """(n,): each row's squared reconstruction error, in the fitted units."""
-        return self._measure(_core.Statistic.q_residual, X, threads).T[0]  # type: ignore[no-any-return]
+        return self._measure(_core.Statistic.q_residual, None, X, threads)
 
-    def hotelling_t2(self, X: Any, *, threads: int | None = None) -> Floats:
+    def hotelling_t2(self, X: Any, *, threads: int | None = None) -> Any:
         """(n,): the sum of each row's squared scores over their variances, null ones left out."""
-        return self._measure(_core.Statistic.hotelling_t2, X, threads).T[0]  # type: ignore[no-any-return]
+        return self._measure(_core.Statistic.hotelling_t2, None, X, threads)
 
-    def q_contributions(self, X: Any, *, threads: int | None = None) -> Floats:
+    def q_contributions(self, X: Any, *, threads: int | None = None) -> Any:
         """(n, d): each feature's squared residual. A row adds up to its Q."""
-        return self._measure(_core.Statistic.q_contributions, X, threads)
+        return self._measure(_core.Statistic.q_contributions, self.n_features, X, threads)
 
-    def t2_contributions(self, X: Any, *, threads: int | None = None) -> Floats:
+    def t2_contributions(self, X: Any, *, threads: int | None = None) -> Any:
         """(n, d): the whitened scores in the features' axes, squared. A row adds up to its T2."""
-        return self._measure(_core.Statistic.t2_contributions, X, threads)
+        return self._measure(_core.Statistic.t2_contributions, self.n_features, X, threads)
 
     def error_ratio(self, X: Any, *, weights: Any = None, threads: int | None = None) -> float:
         """The mean squared projection error over the mean squared distance from the mean.
@@ -279,12 +281,18 @@ class Model:
         self._core.save(fspath(path))
 
     def _table(self, X: Any) -> _inputs.Table:
-        return _inputs.table("X", X, one_row=True, names=self._core.feature_names)
+        how = _inputs.Reading(Match.AMONG_OTHERS)
+        return _inputs.table("X", X, one_row=True, names=self._core.feature_names, how=how)
 
-    def _measure(self, statistic: _core.Statistic, X: Any, threads: int | None) -> Floats:
-        table = self._table(X)
-        values = self._core.measure(statistic, table.rows, _arguments.thread_count(threads))
-        return values.reshape(-1) if table.is_row else values
+    def _pieces(self, X: Any) -> Iterator[Piece]:
+        """Whatever `project` takes, a part at a time. Work on each inside its `naming_rows()`."""
+        how = _inputs.Reading(Match.AMONG_OTHERS, compact=True, leading_axes=True)
+        return pieces("X", X, self._core.feature_names, how)
+
+    def _measure(
+        self, statistic: _core.Statistic, width: int | None, X: Any, threads: int | None
+    ) -> Any:
+        return _mapping.measure(self._core, statistic, width).apply(X, threads=threads)
 
     def __getstate__(self) -> tuple[bytes, list[Any] | None]:
         return self._core.to_bytes(), self._labels

@@ -1,7 +1,7 @@
 """The `progress` argument as a callback."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from types import NoneType
 from typing import Any
 
@@ -23,10 +23,19 @@ def reporting(progress: bool | Callback | None, unit: str = " rows") -> Iterator
         with extra("progress"):
             from tqdm.auto import tqdm
 
-        with tqdm(unit=unit, unit_scale=True) as bar:
+        with ExitStack() as closing:
+            bar: Any = None
 
             def advance(done: int, total: int | None) -> None:
-                bar.total = total
+                # A notebook's bar takes its length only when it is made or reset.
+                nonlocal bar
+                if bar is None:
+                    bar = closing.enter_context(tqdm(total=total, unit=unit, unit_scale=True))
+                elif total != bar.total and not bar.disable:
+                    began, reached = bar.start_t, bar.n
+                    bar.reset(total)
+                    bar.start_t, bar.n, bar.last_print_n = began, reached, reached
+                    bar.refresh()
                 bar.update(done - bar.n)
 
             yield advance

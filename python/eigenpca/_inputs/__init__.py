@@ -1,10 +1,11 @@
 """What users hold, turned into what the core reads. Nothing here knows of models.
 
-`classify` tells the kinds of input apart, and each kind has a file. Those that import another
-library (`dask`, `frames`, `frame_results`) are imported when the first such input arrives.
+`classify` tells the kinds of input apart, and each kind has a file. `table` reads any of them
+whole, and `pieces` a part at a time. The files that import another library (`dask`, `frames` and
+their like) are imported when the first such input arrives.
 """
 
-from .kinds import READ_BY_SLICES, Kind, classify
-from .tables import Table, table
+from .kinds import Kind, classify
+from .tables import Reading, Table, table
 
-__all__ = ["READ_BY_SLICES", "Kind", "Table", "classify", "table"]
+__all__ = ["Kind", "Reading", "Table", "classify", "table"]

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import cells
+from . import advice, cells, tensors, vectors
 from .kinds import Kind, classify
 
 _SCALARS = cells.CORE_TYPES | {float, int, bool, type(None)}
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
+_MOST_DIMENSIONS = 32
 
 _Masks = list[tuple[tuple[int, ...], NDArray[np.bool_]]]
 """The index of each masked part of a sequence, and its mask."""
@@ -23,6 +24,17 @@ def numbers(name: str, given: Any) -> NDArray[Any]:
     if type(given) is np.ndarray and given.dtype.type in cells.CORE_TYPES:
         return given
     return cells.real(name, np.asarray(unmasked(name, given)))
+
+
+def compact_numbers(name: str, given: Any) -> NDArray[Any]:
+    """As `numbers`, but bfloat16 stays as it is: the core reads it, and NumPy's sums may not."""
+    if type(given) is np.ndarray and given.dtype.type in cells.CORE_TYPES:
+        return given
+    array = np.asarray(
+        tensors.as_array(given) if tensors.is_tensor(given) else unmasked(name, given)
+    )
+    array = cells.real(name, array)  # BFLOAT16
+    return array if cells.is_bfloat16(array.dtype) else cells.real(name, array)
 
 
 def unmasked(name: str, given: Any) -> NDArray[Any]:
@@ -36,12 +48,22 @@ def unmasked(name: str, given: Any) -> NDArray[Any]:
 
 def loaded(name: str, given: Any) -> NDArray[Any]:
     """With any mask kept: np.asarray drops it, and the cells under it would count as data."""
-    if isinstance(given, (str, os.PathLike)):
-        raise TypeError(
-            f"{name} must be an array, not the text or path {given!r}; "
-            'open a file first, as with np.load(path, mmap_mode="r")'
-        )
-    return _from_sequence(name, given) if _is_sequence(given) else _from_array_like(given)
+    kind = classify(given)
+    if kind in (Kind.ANNDATA, Kind.QUERY) or isinstance(given, (str, os.PathLike, Mapping)):
+        raise advice.not_an_array(name, given)
+    if kind is Kind.VECTORS:
+        array = vectors.matrix(name, given)
+    elif _is_sequence(given):
+        return _from_sequence(name, given)
+    else:
+        array = _from_array_like(given)
+    if array.dtype.kind != "O":
+        return array
+    if array.ndim == 0:
+        raise advice.not_an_array(name, array.item())
+    if not vectors.holds_vectors(array):
+        return array
+    return _from_sequence(name, list(array)) if len(array) else np.empty((0, 0))
 
 
 def mask_of(array: NDArray[Any]) -> NDArray[np.bool_] | None:
@@ -51,20 +73,12 @@ def mask_of(array: NDArray[Any]) -> NDArray[np.bool_] | None:
     return np.ma.getmaskarray(array) if is_masked else None
 
 
-def check_dimensions(name: str, shape: tuple[int, ...], *, one_row: bool = False) -> None:
-    if len(shape) == 2 or (one_row and len(shape) == 1):
-        return
-    advice = ""
-    if len(shape) == 1:
-        advice = f"; for a single feature, pass {name}.reshape(-1, 1)"
-    elif len(shape) > 2:
-        advice = (
-            f"; to make each image a row, pass {name}.reshape(len({name}), -1), "
-            f"and to fit batches of rows, pass iter({name})"
-        )
-    raise ValueError(
-        f"{name} must have 2 dimensions (rows, columns), but its shape is {shape}{advice}"
-    )
+def check_dimensions(
+    name: str, shape: tuple[int, ...], *, one_row: bool = False, given: Any = None
+) -> None:
+    """`given` is what has this shape, for advice that suits it."""
+    if len(shape) != 2 and not (one_row and len(shape) == 1):
+        raise advice.not_a_matrix(name, shape, given)
 
 
 def vector(name: str, given: Any) -> NDArray[Any] | None:
@@ -77,8 +91,19 @@ def vector(name: str, given: Any) -> NDArray[Any] | None:
 
 
 def _from_array_like(given: Any) -> NDArray[Any]:
-    array: NDArray[Any] = np.asanyarray(given.compute() if classify(given) is Kind.DASK else given)
+    array: NDArray[Any]
+    if tensors.is_tensor(given):
+        array = tensors.as_array(given)
+        return cells.real("", array) if cells.is_bfloat16(array.dtype) else array
+    if hasattr(type(given), "__dlpack__") and not _has_array_protocol(given):
+        array = np.from_dlpack(given)
+    else:
+        array = np.asanyarray(given.compute() if classify(given) is Kind.DASK else given)
     return array
+
+
+def _has_array_protocol(given: Any) -> bool:
+    return any(hasattr(given, protocol) for protocol in _ARRAY_PROTOCOLS)
 
 
 def _is_sequence(given: Any) -> bool:
@@ -87,7 +112,8 @@ def _is_sequence(given: Any) -> bool:
     if cls is list or cls is tuple:
         return True
     if (
-        any(hasattr(given, protocol) for protocol in _ARRAY_PROTOCOLS)
+        _has_array_protocol(given)
+        or hasattr(cls, "__dlpack__")
         or not (hasattr(cls, "__len__") and hasattr(cls, "__getitem__"))
         or isinstance(given, (str, Mapping))
     ):
@@ -108,10 +134,10 @@ def _from_sequence(name: str, given: Any) -> NDArray[Any]:
     try:
         array: NDArray[Any] = np.asarray(parts)
     except ValueError as error:
-        raise ValueError(
-            f"{name} is not rectangular: its rows differ in length "
-            f"(to fit batches of rows, pass iter({name}))"
-        ) from error
+        _check_items(name, given)
+        raise ValueError(f"{name} is not rectangular: its parts differ in shape") from error
+    if array.dtype.kind == "O" and array.ndim == 1:
+        _check_items(name, given)
     # NumPy rounds whole numbers to float64 if a float is among them.
     if array.dtype.type is np.float64 and types != {float} and cells.exceeds_float64(array):
         array = cells.with_all_digits(name, array, np.array(parts, dtype=object))
@@ -123,16 +149,32 @@ def _from_sequence(name: str, given: Any) -> NDArray[Any]:
     return np.ma.masked_array(array, whole)
 
 
+def _check_items(name: str, given: Any) -> None:
+    """Says which row is to blame for a sequence that is no matrix."""
+    if any(len(getattr(item, "shape", ())) == 2 for item in given):
+        raise ValueError(
+            f"{name} is not rectangular, but a list of matrices; "
+            f"if they are batches of rows, pass iter({name})"
+        )
+    if any(map(vectors.is_vector, given)):
+        lengths = [
+            len(row) if vectors.is_vector(row) else -1 if vectors.is_null(row) else 1
+            for row in given
+        ]
+        vectors.common_length(name, np.array(lengths))
+
+
 def _without_masks(sequence: Any, index: tuple[int, ...], masks: _Masks) -> Any:
     """The sequence with each array in it read once, and that array's mask moved to `masks`."""
-    # Anything deeper than a matrix is refused for its shape.
-    if len(index) == 2 or _SCALARS.issuperset(map(type, sequence)):
+    if len(index) == _MOST_DIMENSIONS or _SCALARS.issuperset(map(type, sequence)):
         return sequence
     parts = list(sequence)
     for place, part in enumerate(parts):
         if type(part) is np.ndarray:
             continue
-        if _is_sequence(part):
+        if classify(part) in (Kind.SPARSE, Kind.ANNDATA):
+            parts[place] = None  # NumPy would take it apart cell by cell
+        elif _is_sequence(part):
             parts[place] = _without_masks(part, (*index, place), masks)
         elif hasattr(part, "__array__"):
             array = _from_array_like(part)

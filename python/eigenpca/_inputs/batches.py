@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from . import arrays
+from . import cells
 
 
 @contextmanager
@@ -22,10 +23,31 @@ def rows_from(first: int | None, where: str = "") -> Iterator[None]:
         raise type(error)(message if first is not None else f"in {where}: {message}") from None
 
 
-def counts_for(batch: Any, counts: NDArray[Any], first: int) -> NDArray[Any]:
+@contextmanager
+def rows_along(axes: tuple[int, ...]) -> Iterator[None]:
+    """Around work on an array whose leading axes were made one: gives a row its index in those."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        if not axes or (row := getattr(error, "row", None)) is None:
+            raise
+        before, after = vars(error)["wording"]
+        first, *others = map(int, np.unravel_index(row, axes))
+        after = "".join(f", {place}" for place in others) + after
+        raise cells.about_row(type(error), before, first, after) from None
+
+
+def check_batch(batch: Any) -> None:
+    if type(batch) in (list, tuple) and batch and len(getattr(batch[0], "shape", ())) >= 2:
+        raise TypeError(
+            "a batch must be one matrix of rows; of a pair (X, y), pass X alone, "
+            "as with (batch[0] for batch in batches)"
+        )
+
+
+def counts_for(n_rows: int, counts: NDArray[Any], first: int) -> NDArray[Any]:
     """The weights of a batch that starts at row `first`."""
-    shape = (batch if hasattr(batch, "shape") else arrays.loaded("X", batch)).shape
-    end = first + (shape[0] if len(shape) > 1 else min(shape[0], 1))
+    end = first + n_rows
     if end > len(counts):
         raise ValueError(f"weights has {len(counts)} entries, but there are more rows than that")
     return counts[first:end]

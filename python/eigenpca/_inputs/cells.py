@@ -1,6 +1,8 @@
 """The types of cells: which the core reads, and how others become those without rounding."""
 
-from collections.abc import Iterable, Sequence
+import os
+import reprlib
+from collections.abc import Iterable, Sequence, Sized
 from numbers import Integral
 from typing import Any
 
@@ -13,11 +15,17 @@ EXACT_IN_FLOAT64 = 2**53
 CORE_TYPES = frozenset(np.dtype(code).type for code in "?bhilqBHILQefdg")
 """Listed, since `dtype.kind` does not tell: ml_dtypes' float8_e5m2 has the kind of NumPy's own."""
 
+BFLOAT16_BITS = np.dtype([("eigenpca bfloat16", np.uint16)])
+"""For PyTorch's bfloat16, which NumPy lacks. The field's name tells it from other records."""
+
 ColumnTypes = tuple[np.dtype[Any], ...]
 
 # It holds every 64-bit integer on x86-64 and on Linux for Arm, and is float64 elsewhere.
 _WIDEST: np.dtype[Any] = np.dtype(np.longdouble)
 _FLOAT64 = np.dtype(np.float64)
+# A copy is bound by memory, which a few threads saturate.
+_COPYING_THREADS = 4
+_CELLS_PER_THREAD = 2**21
 _NOT_REAL = {
     "c": "complex numbers",
     "U": "text",
@@ -40,10 +48,20 @@ def core_type(dtype: np.dtype[Any]) -> np.dtype[Any] | None:
     return None
 
 
+def is_bfloat16(dtype: np.dtype[Any]) -> bool:
+    """The core takes any two bytes of the kind "V" for it, so no other such type may get there."""
+    is_named = dtype.type.__name__ == "bfloat16" and dtype.type.__module__.startswith("ml_dtypes")
+    return (is_named and dtype.isnative) or dtype == BFLOAT16_BITS
+
+
 def real(name: str, array: NDArray[Any]) -> NDArray[Any]:
-    """The array in a type that the core reads: itself, if it has one."""
+    """The array in one of NumPy's real types: itself, if it has one."""
     if array.dtype.type in CORE_TYPES:
         return array
+    if array.dtype == BFLOAT16_BITS:
+        bits = array.view(np.uint16).astype(np.uint32)
+        bits <<= 16
+        return bits.view(np.float32)
     if array.dtype.kind == "O":
         return _from_objects(name, array)
     if (dtype := core_type(array.dtype)) is None:
@@ -106,8 +124,8 @@ def with_all_digits(
     return exact
 
 
-def side_by_side(names: Iterable[str], columns: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """Columns of any real types as one matrix, in a type that holds them all."""
+def common_type(names: Iterable[str], columns: Sequence[NDArray[Any]]) -> np.dtype[Any]:
+    """One that holds every cell of these columns."""
     common = np.result_type(*{column.dtype for column in columns})
     if common == _FLOAT64:
         needed = {
@@ -116,24 +134,54 @@ def side_by_side(names: Iterable[str], columns: Sequence[NDArray[Any]]) -> NDArr
             if column.dtype.kind in "iu"
         }
         common = np.result_type(common, *needed)
-    return np.array(columns, dtype=common).T
+    return common
+
+
+def side_by_side(
+    names: Iterable[str], columns: Sequence[NDArray[Any]], threads: int = 1
+) -> NDArray[Any]:
+    """Columns of any real types as one matrix. 0 threads leaves their number open."""
+    stacked = np.empty((len(columns), len(columns[0])), common_type(names, columns))
+    most = threads or os.cpu_count() or 1
+    count = min(most, _COPYING_THREADS, len(columns), stacked.size // _CELLS_PER_THREAD or 1)
+
+    def copy(part: int) -> None:
+        for j in range(part * len(columns) // count, (part + 1) * len(columns) // count):
+            stacked[j] = columns[j]
+
+    if count == 1:
+        copy(0)
+    else:
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(count) as pool:
+            list(pool.map(copy, range(count)))
+    return stacked.T
 
 
 def own_types(declared: Iterable[np.dtype[Any]], common: np.dtype[Any]) -> ColumnTypes | None:
     """Each column's type before it became `common`, or None if that changed none."""
-    dtypes = tuple(
-        _FLOAT64 if (own := core_type(dtype)) is None else own.newbyteorder("=")
-        for dtype in declared
-    )
-    return None if set(dtypes) <= {common.newbyteorder("=")} else dtypes
+    declared = list(declared)
+    own = {
+        dtype: _FLOAT64 if (core := core_type(dtype)) is None else core.newbyteorder("=")
+        for dtype in set(declared)
+    }
+    is_unchanged = set(own.values()) <= {common.newbyteorder("=")}
+    return None if is_unchanged else tuple(map(own.__getitem__, declared))
+
+
+def about_row(kind: type[Exception], before: str, row: int, after: str) -> Exception:
+    """Like the core's, it lets a caller that reads in slices say where in the whole the row is."""
+    error = kind(f"{before}{row}{after}")
+    vars(error).update(row=row, wording=(before, after))
+    return error
 
 
 def about_cell(kind: type[Exception], name: str, index: Any, complaint: str) -> Exception:
-    """Like the core's, it lets a caller that reads in slices say where in the whole the cell is."""
-    error = kind(f"{name}[{', '.join(str(i) for i in index)}] {complaint}")
-    if len(index) == 2:
-        vars(error).update(row=int(index[0]), wording=(f"{name}[", f", {index[1]}] {complaint}"))
-    return error
+    if len(index) < 2:
+        return kind(f"{name}[{', '.join(map(str, index))}] {complaint}")
+    others = ", ".join(map(str, index[1:]))
+    return about_row(kind, f"{name}[", int(index[0]), f", {others}] {complaint}")
 
 
 def _too_many_digits(name: str, value: int) -> ValueError:
@@ -144,14 +192,13 @@ def _too_many_digits(name: str, value: int) -> ValueError:
 
 
 def _from_objects(name: str, array: NDArray[np.object_]) -> NDArray[Any]:
-    if array.ndim == 0:
-        raise TypeError(f"{name} must be an array of numbers, not {type(array.item()).__name__}")
     for index, value in np.ndenumerate(array):
         is_real = hasattr(value, "__float__") and not isinstance(
-            value, (str, bytes, np.complexfloating, np.datetime64, np.timedelta64, np.ndarray)
+            value, (Sized, np.complexfloating, np.datetime64, np.timedelta64)
         )
         if value is not None and not is_real:
-            raise about_cell(TypeError, name, index, f"is {value!r}, but PCA needs real numbers")
+            shown = " ".join(reprlib.repr(value).split())
+            raise about_cell(TypeError, name, index, f"is {shown}, but PCA needs real numbers")
     try:
         rounded = array.astype(np.float64)
     except OverflowError as error:

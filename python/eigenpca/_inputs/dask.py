@@ -1,44 +1,91 @@
-"""Dask arrays as bands of rows, and lazy maps over those."""
+"""Dask arrays and frames as bands of rows, and lazy maps over those."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import dask.array
 import numpy as np
-from dask.delayed import delayed
+from dask.base import compute
+from dask.core import flatten
+from dask.delayed import Delayed, delayed
+from dask.highlevelgraph import HighLevelGraph
 
 from . import arrays, sparse
 from .batches import rows_from
 from .kinds import Kind, classify
 
+RowFunction = Callable[[Any], Any]
 
-def map_rows(X: Any, name: str, columns: tuple[int, int], function: Callable[[Any], Any]) -> Any:
-    """The lazy array of function(rows), which turns columns[0] columns into columns[1]."""
-    arrays.check_dimensions(name, X.shape, one_row=True)
+
+def map_array(X: Any, function: RowFunction, n_columns: int) -> Any:
+    """The lazy array of function(rows), for rows of `n_columns` along the last axis."""
     if X.ndim == 1:
-        return map_rows(X[None], name, columns, function)[0]
-    if X.shape[1] != columns[0] and not np.isnan(X.shape[1]):
-        raise ValueError(f"{name} has {X.shape[1]} columns, but the model takes {columns[0]}")
-    dtype = function(np.empty((0, columns[0]), X.dtype)).dtype
-    # As a task of its own, the model goes to each worker once, and not with every chunk.
-    mapping = delayed((function, band_starts(X)), traverse=False)
+        return map_array(X[None], function, n_columns)[0]
+    sample = function(np.empty((0, n_columns), X.dtype))
+    # Only the first axis has its chunks' starts, so a cell in more axes is named within its chunk.
+    starts = band_starts(X.chunks[0]) if X.ndim == 2 else [None] * X.numblocks[0]
+    mapping = _Mapping(function, starts)
+    leading = [f"i{axis}" for axis in range(X.ndim - 1)]
+    added = dict(zip("k", sample.shape[1:], strict=False))
     return dask.array.blockwise(
-        _map_band, "ik", X, "ij", dask.array.arange(X.numblocks[0], chunks=1), "i",
-        mapping=mapping, new_axes={"k": columns[1]}, align_arrays=False,
-        adjust_chunks={"i": X.chunks[0]}, meta=np.empty((0, 0), dtype), token="eigenpca",
+        _map_band, (*leading, *added), X, (*leading, "j"),
+        dask.array.arange(X.numblocks[0], chunks=1), ("i0",),
+        # As a task of its own, the model goes to each worker once, and not with every chunk.
+        mapping=mapping if _is_planned(X) else delayed(mapping, traverse=False),
+        new_axes=added, align_arrays=False, adjust_chunks={"i0": X.chunks[0]}, token="eigenpca",
+        meta=np.empty((0,) * (len(leading) + len(added)), sample.dtype),
     )  # fmt: skip
 
 
-def band_starts(X: Any) -> list[int | None]:
-    """The first row of each band of chunks, where that is known."""
-    return [None if np.isnan(start) else int(start) for start in np.cumsum((0, *X.chunks[0][:-1]))]
+def map_frame(X: Any, function: RowFunction) -> Any:
+    """A lazy frame or array, as `function` gives for a partition."""
+    return X.map_partitions(
+        _map_partition, _Mapping(function, []), meta=function(X._meta), enforce_metadata=False
+    )
+
+
+def bands(X: Any) -> list[list[Any]]:
+    """The delayed chunks of each band of a matrix's rows; a frame's partition is a band."""
+    if classify(X) is Kind.DASK_FRAME:
+        return [[partition] for partition in X.to_delayed()]
+    found: list[list[Any]] = _delayed_chunks(X).tolist()
+    return found
+
+
+def band_lengths(X: Any, *, needed: bool = False) -> tuple[Any, ...]:
+    """NaN where one is not known, unless they are needed: then X is computed to find them."""
+    if classify(X) is Kind.DASK_FRAME:
+        return tuple(X.map_partitions(len).compute()) if needed else (np.nan,) * X.npartitions
+    if needed and np.isnan(X.shape[0]):
+        X = X.copy().compute_chunk_sizes()
+    return tuple(X.chunks[0])
+
+
+def band_starts(lengths: tuple[Any, ...]) -> list[int | None]:
+    """The first row of each band, where that is known."""
+    return [None if np.isnan(start) else int(start) for start in np.cumsum((0, *lengths[:-1]))]
+
+
+def computed(X: Any) -> Any:
+    """An array in memory, which is sparse if any chunk is."""
+    if X.ndim != 2 or classify(X._meta) is not Kind.SPARSE:
+        return X.compute()
+    import scipy.sparse
+
+    (chunks,) = compute(bands(X))
+    return scipy.sparse.vstack([_as_sparse(joined(band)) for band in chunks], format="csr")
+
+
+def computed_bands(X: Any) -> Iterator[Any]:
+    """One at a time, in order."""
+    return (joined(compute(*band)) for band in bands(X))
 
 
 def weight_chunks(weights: Any, lengths: tuple[int, ...]) -> list[Any]:
     if weights is None:
         return [None] * len(lengths)
     if classify(weights) is not Kind.DASK:
-        weights = dask.array.from_array(arrays.vector("weights", weights), name=False)
+        weights = arrays.vector("weights", weights)
     elif np.isnan(weights.shape[0]):
         weights = weights.copy().compute_chunk_sizes()
     if weights.shape != (sum(lengths),):
@@ -46,7 +93,9 @@ def weight_chunks(weights: Any, lengths: tuple[int, ...]) -> list[Any]:
             f"weights must have one entry for each of the {sum(lengths)} rows, "
             f"but their shape is {weights.shape}"
         )
-    return list(weights.rechunk((lengths,)).to_delayed())
+    if isinstance(weights, np.ndarray):
+        return np.split(weights, np.cumsum(lengths[:-1], dtype=int))
+    return list(_delayed_chunks(weights.rechunk((lengths,))))
 
 
 def joined(chunks: Sequence[Any]) -> Any:
@@ -56,19 +105,47 @@ def joined(chunks: Sequence[Any]) -> Any:
     if any(classify(chunk) is Kind.SPARSE for chunk in chunks):
         import scipy.sparse
 
-        parts = [
-            sparse.as_csr("X", chunk)
-            if classify(chunk) is Kind.SPARSE
-            else scipy.sparse.csr_array(arrays.numbers("X", chunk))
-            for chunk in chunks
-        ]
-        return scipy.sparse.hstack(parts, format="csr")
-    return np.hstack([arrays.numbers("X", chunk) for chunk in chunks])
+        return scipy.sparse.hstack(list(map(_as_sparse, chunks)), format="csr")
+    return np.concatenate([arrays.numbers("X", chunk) for chunk in chunks], axis=-1)
 
 
-def _map_band(
-    chunks: list[Any], band: Any, mapping: tuple[Callable[[Any], Any], list[int | None]]
-) -> Any:
-    function, starts = mapping
-    with rows_from(starts[band[0]], f"row chunk {band[0]}"):
-        return function(joined(chunks))
+def _as_sparse(chunk: Any) -> Any:
+    import scipy.sparse
+
+    if classify(chunk) is Kind.SPARSE:
+        return sparse.as_csr("X", chunk)
+    return scipy.sparse.csr_array(arrays.numbers("X", chunk))
+
+
+def _is_planned(X: Any) -> bool:
+    """Under `array.query-planning`, arrays neither give nor take delayed values."""
+    return not hasattr(X, "to_delayed")
+
+
+def _delayed_chunks(X: Any) -> Any:
+    if not _is_planned(X):
+        return X.to_delayed()
+    lowered = X.optimize().rechunk(X.chunks)
+    name = next(flatten(lowered.__dask_keys__()))[0]
+    graph = HighLevelGraph.from_collections(name, dict(lowered.__dask_graph__()))
+    chunks = np.empty(X.numblocks, object)
+    for index in np.ndindex(chunks.shape):
+        chunks[index] = Delayed((name, *index), graph, layer=name)
+    return chunks
+
+
+class _Mapping:
+    """No tuple or data class, which Dask would search for tasks."""
+
+    def __init__(self, function: RowFunction, starts: list[int | None]) -> None:
+        self.function, self.starts = function, starts
+
+
+def _map_band(chunks: list[Any], band: Any, mapping: _Mapping) -> Any:
+    with rows_from(mapping.starts[band[0]], f"row chunk {band[0]}"):
+        return mapping.function(joined(chunks))
+
+
+def _map_partition(frame: Any, mapping: _Mapping, partition_info: Any = None) -> Any:
+    with rows_from(None, f"partition {partition_info['number']}"):
+        return mapping.function(frame)

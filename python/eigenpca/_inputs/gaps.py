@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import arrays, cells
-from .kinds import LABELLED, Kind, classify
+from .kinds import Kind, classify
+from .sliced import is_sparse
 from .tables import table
 
 
@@ -19,7 +20,7 @@ class Gapped:
 
     def __init__(self, name: str, given: Any) -> None:
         kind = classify(given)
-        if kind not in LABELLED and kind is not Kind.SPARSE:
+        if kind in (Kind.ARRAY, Kind.DASK) or (kind is Kind.SLICED and not is_sparse(given)):
             given = arrays.loaded(name, given)
             if (mask := arrays.mask_of(given)) is not None:
                 given = cells.with_gaps(name, np.asarray(given), mask)
@@ -40,7 +41,7 @@ class Gapped:
             filled = np.where(gaps, filled + self._offsets, self._exact)
             if not gaps.any():
                 filled = self._exact.copy()
-        if self.table.frame is None:
+        if self.table.frame is None or self.table.frame.vectors is not None:
             return filled
         from .frame_results import refilled
 

@@ -2,10 +2,22 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from enum import Enum, auto
 from typing import Any
 
 Expected = Callable[[], Sequence[str]]
 """Gives the names to put columns in the order of, or none. Called only for labelled input."""
+
+
+class Match(Enum):
+    """How labelled columns are matched with the expected names."""
+
+    ALL = auto()
+    """They must be just those."""
+    AMONG_OTHERS = auto()
+    """Other columns are passed over."""
+    IF_NAMED = auto()
+    """Just those, or else none of them, and then they go by position."""
 
 
 class ColumnLabels(list[Any]):
@@ -16,7 +28,7 @@ class ColumnLabels(list[Any]):
         self.level_names = tuple(level_names)
 
     def take(self, places: Iterable[int]) -> "ColumnLabels":
-        return ColumnLabels((self[place] for place in places), self.level_names)
+        return ColumnLabels(map(self.__getitem__, places), self.level_names)
 
 
 def component_names(count: int) -> list[str]:
@@ -24,7 +36,7 @@ def component_names(count: int) -> list[str]:
 
 
 def names_of(labels: Iterable[Any] | None) -> list[str]:
-    return [str(label) for label in labels or ()]
+    return list(map(str, labels or ()))
 
 
 def if_named(labels: list[Any] | None, names: Sequence[str]) -> list[Any] | None:
@@ -39,18 +51,51 @@ def are_positions(labels: Iterable[Any], expected: Sequence[str]) -> bool:
 
 
 def check_distinct(name: str, names: Sequence[str]) -> None:
-    for column, count in Counter(names).items():
-        if count > 1:
-            raise ValueError(f'{name} has the column "{column}" {count} times')
+    if len(set(names)) < len(names):
+        column, count = next(pair for pair in Counter(names).items() if pair[1] > 1)
+        raise ValueError(f'{name} has the column "{column}" {count} times; rename or drop the rest')
 
 
-def order_of(name: str, names: Sequence[str], expected: Sequence[str]) -> list[int]:
+def goes_by_name(names: Iterable[str], expected: Sequence[str], match: Match) -> bool:
+    return bool(expected) and not (match is Match.IF_NAMED and set(expected).isdisjoint(names))
+
+
+def order_of(name: str, names: Sequence[str], expected: Sequence[str], match: Match) -> list[int]:
     """Where each of the expected columns is."""
+    wanted = set(expected)
+    check_distinct(name, [column for column in names if column in wanted])
     places = {column: place for place, column in enumerate(names)}
-    for column in expected:
-        if column not in places:
-            raise ValueError(f'{name} lacks the column "{column}"')
-    if unknown := places.keys() - set(expected):
-        first = min(unknown, key=places.__getitem__)
-        raise ValueError(f'{name} has the column "{first}", which was not fitted')
+    if missing := [column for column in expected if column not in places]:
+        others = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
+        raise ValueError(
+            f'{name} lacks the column "{missing[0]}"{others}; '
+            "add or rename columns, or pass a bare array to match them by position"
+        )
+    if match is not Match.AMONG_OTHERS and len(names) > len(expected):
+        first = next(column for column in names if column not in wanted)
+        raise ValueError(f'{name} has the column "{first}", which was not fitted; drop it')
     return [places[column] for column in expected]
+
+
+def if_distinct(labels: ColumnLabels | None) -> ColumnLabels | None:
+    return labels if labels and len(set(names_of(labels))) == len(labels) else None
+
+
+def arranged(
+    name: str,
+    labels: ColumnLabels | None,
+    expected: Sequence[str],
+    match: Match,
+    spelling: Callable[[list[str], Sequence[str]], list[str]] = lambda names, _: names,
+) -> tuple[list[int] | None, ColumnLabels | None]:
+    """For an array whose labels may say nothing: which columns to take, and their labels.
+
+    The first is None if they are in order. `spelling` may give names as they are expected.
+    """
+    names = names_of(labels)
+    if not goes_by_name(names, expected, match):
+        return None, if_distinct(labels)
+    if labels is None or are_positions(labels, expected):
+        return None, None
+    order = order_of(name, spelling(names, expected), expected, match)
+    return None if order == list(range(len(names))) else order, labels.take(order)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import arrays
+from . import arrays, tensors
 
 Compressed = tuple[NDArray[Any], NDArray[Any], NDArray[Any], int]
 """Values, their columns, where each row starts, and the number of columns."""
@@ -23,7 +23,9 @@ def as_csr(name: str, given: Any) -> Any:
     """A view of CSR whose rows are sorted and free of repeats; a sparse copy of anything else."""
     import scipy.sparse
 
-    if not scipy.sparse.issparse(given):
+    if tensors.is_tensor(given):
+        given = tensors.as_sparse(name, given)
+    elif not scipy.sparse.issparse(given):
         given = given.tocsr()
     _check_indices(name, given)
     rows = given.reshape(1, -1).tocsr() if given.ndim == 1 else given.tocsr()

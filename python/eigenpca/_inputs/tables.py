@@ -1,14 +1,17 @@
 """Any kind of input as rows in memory, in the form that the core reads."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import arrays, cells, sparse, xarray
-from .kinds import Kind, classify
-from .labels import ColumnLabels, Expected, are_positions, names_of
+from . import arrays, cells, queries, sparse
+from .kinds import WRAPPERS, Kind, classify
+from .labels import ColumnLabels, Expected, Match, are_positions, names_of
+from .sliced import Selection, is_sparse
+from .wrappers import unwrapped
 
 if TYPE_CHECKING:
     from .frames import Frame
@@ -27,6 +30,15 @@ class Table(NamedTuple):
     labels: ColumnLabels | None = None
     frame: "Frame | None" = None
     is_row: bool = False
+    axes: tuple[int, ...] = ()
+    """The leading axes that were made into rows, if there were several."""
+
+    def with_labels(self, labels: ColumnLabels | None) -> "Table":
+        return self if labels is None else self._replace(names=names_of(labels), labels=labels)
+
+    @property
+    def n_columns(self) -> int:
+        return self.rows[3] if isinstance(self.rows, tuple) else int(self.rows.shape[-1])
 
     @property
     def n_rows(self) -> int:
@@ -35,34 +47,70 @@ class Table(NamedTuple):
         return 1 if self.is_row else len(self.rows)
 
 
-def table(name: str, given: Any, *, one_row: bool = False, names: Expected = tuple) -> Table:
+class Reading(NamedTuple):
+    """What a caller of `table` can cope with."""
+
+    match: Match = Match.ALL
+    compact: bool = False
+    """For rows that only the core reads: a sparse frame stays sparse, and bfloat16 short."""
+    leading_axes: bool = False
+    """Any axes before the last become rows."""
+    threads: int = 1
+    """For copying; 0 leaves their number open."""
+
+
+_PLAIN = Reading()
+
+
+def table(
+    name: str, given: Any, *, one_row: bool = False, names: Expected = tuple, how: Reading = _PLAIN
+) -> Table:
     """Labelled columns are put in the order of `names()`, if there are any."""
     if not isinstance(given, np.ndarray):
         if isinstance(given, Table):
             return given
         kind = classify(given)
+        if kind in (Kind.QUERY, Kind.DASK_FRAME):
+            whole = queries.collected(given) if kind is Kind.QUERY else given.compute()
+            return table(name, whole, one_row=one_row, names=names, how=how)
         if kind is Kind.FRAME:
-            return _from_frame(name, given, names())
+            return _from_frame(name, given, names(), how)
         if kind is Kind.SERIES and one_row and not are_positions(given.index, expected := names()):
-            return _from_frame(name, given, expected)
+            return _from_frame(name, given, expected, how)
         # Before NumPy reads a file whole, only to find it the wrong shape.
-        if shape := getattr(given, "shape", None):
-            arrays.check_dimensions(name, tuple(shape), one_row=one_row)
+        shape = () if kind is Kind.VECTORS else tuple(getattr(given, "shape", ()))
+        if shape and not (how.leading_axes and len(shape) > 2 and kind is not Kind.SPARSE):
+            arrays.check_dimensions(name, shape, one_row=one_row, given=given)
+        if kind in WRAPPERS:
+            bare, labels = unwrapped(name, given, names(), how.match)
+            return table(name, bare, one_row=one_row, how=how).with_labels(labels)
+        if kind is Kind.DASK:
+            from .dask import computed
+
+            return table(name, computed(given), one_row=one_row, how=how)
+        if kind is Kind.SLICED and is_sparse(given):
+            return table(name, given[:], how=how)
         if kind is Kind.SPARSE:
             return Table(sparse.compressed_rows(name, given), is_row=given.ndim == 1)
-        if kind is Kind.XARRAY:
-            bare, labels = xarray.in_order(name, given, names())
-            return table(name, bare, one_row=one_row)._replace(
-                names=names_of(labels), labels=labels
-            )
-    rows = arrays.numbers(name, given)
-    arrays.check_dimensions(name, rows.shape, one_row=one_row)
-    return Table(rows, is_row=rows.ndim == 1)
+        if isinstance(given, Selection):
+            given = given[:]
+    rows = arrays.compact_numbers(name, given) if how.compact else arrays.numbers(name, given)
+    if rows.ndim == 2:
+        return Table(rows)
+    if rows.ndim > 2 and how.leading_axes:
+        axes = rows.shape[:-1]
+        return Table(rows.reshape(math.prod(axes), rows.shape[-1]), axes=axes)
+    arrays.check_dimensions(name, rows.shape, one_row=one_row, given=given)
+    return Table(rows, is_row=True)
 
 
-def _from_frame(name: str, given: Any, expected: Sequence[str]) -> Table:
+def _from_frame(name: str, given: Any, expected: Sequence[str], how: Reading) -> Table:
     from .frames import Frame
 
-    frame = Frame(name, given, expected)
-    rows, dtypes = frame.read()
+    frame = Frame(name, given, expected, how.match)
+    if frame.vectors is not None:
+        return table(frame.describe(frame.names[0]), frame.vectors)._replace(frame=frame)
+    if how.compact and (matrix := frame.read_sparse()) is not None:
+        return Table(sparse.compressed_rows(name, matrix), frame.names, None, frame.labels, frame)
+    rows, dtypes = frame.read(how.threads)
     return Table(rows, frame.names, dtypes, frame.labels, frame, frame.is_row)

@@ -5,34 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from .labels import ColumnLabels, are_positions, check_distinct, names_of, order_of
+from .labels import ColumnLabels, Match, arranged, if_distinct
 
 
 def labels_of(given: Any) -> ColumnLabels | None:
     """None if it has no coordinate that tells its columns apart."""
-    labels = coordinate(given)
-    return labels if labels and len(set(names_of(labels))) == len(labels) else None
+    return if_distinct(coordinate(given))
 
 
-def in_order(name: str, given: Any, expected: Sequence[str]) -> tuple[Any, ColumnLabels | None]:
+def in_order(
+    name: str, given: Any, expected: Sequence[str], match: Match = Match.ALL
+) -> tuple[Any, ColumnLabels | None]:
     """Its cells, still unread and without coordinates, and their labels, in the expected order."""
-    if not expected:
-        return given.variable, labels_of(given)
-    labels = coordinate(given)
-    if labels is None or are_positions(labels, expected):
-        return given.variable, None
-    names = names_of(labels)
-    check_distinct(name, names)
-    if set(names) != set(expected):
-        names = _on_same_grid(names, expected)
-    order = order_of(name, names, expected)
-    return given.variable if order == sorted(order) else given.variable[..., order], labels.take(
-        order
-    )
+    order, labels = arranged(name, coordinate(given), expected, match, _on_same_grid)
+    return given.variable if order is None else given.variable[..., order], labels
 
 
 def _on_same_grid(names: list[str], expected: Sequence[str]) -> list[str]:
     """The expected name for each, if both are the same numbers but for float32's rounding."""
+    if set(names) >= set(expected):
+        return names
     try:
         given, fitted = np.array(names, np.float64), np.array(expected, np.float64)
     except ValueError:
