@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from . import _arguments, _core, _inputs
+from ._arguments import Options
 from ._inputs import Reading, arrays
 from ._inputs.batches import check_batch
 from ._inputs.labels import if_named
@@ -62,6 +63,7 @@ class Accumulator:
         scale: bool = False,
         whiten: bool = False,
         ddof: float = 1,
+        feature_weights: Any = None,
         solver: str = "auto",
         threads: int | None = None,
         progress: bool | Callback = False,
@@ -74,7 +76,7 @@ class Accumulator:
             n_components, variance, center, scale, whiten, ddof, solver, threads
         )
         with reporting(progress) as report:
-            return Model(self._core.fit(options, report), self._labels)
+            return self._fit(options._replace(feature_weights=feature_weights), report)
 
     @property
     def n_samples(self) -> int:
@@ -106,6 +108,11 @@ class Accumulator:
         total = cls(threads=threads)
         total._core = _core.Accumulator.load(fspath(path), total._threads)
         return total
+
+    def _fit(self, options: Options, report: Callback | None) -> Model:
+        return Model(
+            self._core.fit(options.for_columns(self._core.feature_names), report), self._labels
+        )
 
     def _read(self, batch: Any) -> _inputs.Table:
         check_batch(batch)

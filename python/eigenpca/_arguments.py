@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _core
+from . import _core, _inputs
+from ._inputs.labels import Expected
 
 _LARGEST = 2**63 - 1
 _IMMUTABLE = frozenset({int, float, bool, str, type(None)})
@@ -83,6 +84,13 @@ class Options(NamedTuple):
     solver: int
     threads: int
     feature_weights: Any = None
+    """As the user gave them, until `for_columns` has made them a vector."""
+
+    def for_columns(self, names: Expected) -> "Options":
+        if self.feature_weights is None:
+            return self
+        ordered = _inputs.per_feature("feature_weights", self.feature_weights, names)
+        return self._replace(feature_weights=ordered)
 
 
 def _checked(
@@ -110,6 +118,12 @@ def _checked(
 _remembered = lru_cache(typed=True)(_checked)
 
 
+def seed(value: Any) -> int:
+    if (number := whole("seed", value)) < 0:
+        raise ValueError(f"seed must not be negative, but is {number}")
+    return number
+
+
 def options(*given: Any) -> Options:
-    """From its fields in order. Checking them anew would take a tenth of a tiny fit's time."""
+    """From its fields up to `threads`. Checking them anew takes a tenth of a tiny fit's time."""
     return _remembered(*given) if _IMMUTABLE.issuperset(map(type, given)) else _checked(*given)

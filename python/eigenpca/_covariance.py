@@ -3,11 +3,8 @@
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
 from . import _arguments, _core, _inputs
 from ._inputs import arrays
-from ._inputs.kinds import LABELLED
 from ._model import Floats, Model
 
 
@@ -39,6 +36,7 @@ def fit_covariance(
     scale: Any = None,
     n_samples: int | None = None,
     ddof: float = 1,
+    feature_weights: Any = None,
 ) -> Model:
     """Find the principal components of a covariance or correlation matrix.
 
@@ -47,7 +45,7 @@ def fit_covariance(
     C : array of shape (d, d)
         Symmetric. Rounded and pairwise correlations will do: only a component that is kept must
         not have a clearly negative variance. The result is accurate relative to its norm.
-    n_components, variance, whiten
+    n_components, variance, whiten, feature_weights
         As for `fit`.
     mean, scale : arrays of shape (d,), optional
         What the columns were centred on and divided by when C was made; by default 0 and 1.
@@ -62,6 +60,7 @@ def fit_covariance(
         whiten=_arguments.flag("whiten", whiten),
         mean=_per_feature("mean", mean, table),
         scale=_per_feature("scale", scale, table),
+        feature_weights=_per_feature("feature_weights", feature_weights, table),
         n_samples=None if n_samples is None else _arguments.whole("n_samples", n_samples),
         ddof=_arguments.real("ddof", ddof),
     )
@@ -70,10 +69,5 @@ def fit_covariance(
 
 def _per_feature(name: str, given: Any, matrix: _inputs.Table) -> list[float]:
     """The core takes an empty list for the default."""
-    if matrix.names and _inputs.classify(given) in LABELLED:
-        row = _inputs.table(name, given, one_row=True, names=lambda: matrix.names)
-        given = np.asarray(row.rows).ravel() if row.n_rows == 1 else row.rows
-    values = arrays.vector(name, given)
-    if values is not None and len(values) == 0:
-        raise ValueError(f"{name} is empty, but needs one entry for each column of C")
+    values = _inputs.per_feature(name, given, lambda: matrix.names)
     return [] if values is None else [float(value) for value in values]

@@ -1,15 +1,13 @@
-"""Fitting a Dask array or frame: an accumulator for each group of chunks, merged in a tree."""
+"""Fitting a narrow Dask array or a frame: an accumulator for each group of chunks, merged."""
 
 from typing import Any
 
 import numpy as np
-from dask.base import compute, get_scheduler
-from dask.callbacks import Callback as LocalCallback
 from dask.delayed import delayed
 from dask.sizeof import sizeof
 
 from ._accumulator import Accumulator
-from ._inputs import Kind, arrays, classify, sliced
+from ._dask_tree import reduced
 from ._inputs.batches import rows_from
 from ._inputs.dask import band_lengths, band_starts, bands, joined, weight_chunks
 from ._inputs.labels import ColumnLabels
@@ -19,7 +17,6 @@ from ._progress import Callback
 # enough of them to keep a cluster busy.
 _MOST_IN_GROUP = 4
 _LEAST_GROUPS = 16
-_MERGED_AT_ONCE = 4
 
 
 def accumulate(
@@ -31,9 +28,6 @@ def accumulate(
     report: Callback | None,
 ) -> Accumulator:
     """Tasks change none of their arguments, so any of them can be run again if a worker is lost."""
-    if classify(X) is Kind.DASK:
-        arrays.numbers("X", np.empty(0, X.dtype))
-        sliced.check_count(limit, X.shape)
     lengths = band_lengths(X, needed=weights is not None)
     chunks, counts, starts = bands(X), weight_chunks(weights, lengths), band_starts(lengths)
     size = int(np.clip(len(chunks) // _LEAST_GROUPS, 1, _MOST_IN_GROUP))
@@ -44,17 +38,16 @@ def accumulate(
         delayed(_add_group)(chunks[group], counts[group], starts[group], group.start, settings)
         for group in groups
     ]
-    level = leaves
-    while len(level) > 1:
-        level = [
-            delayed(_merge)(level[first : first + _MERGED_AT_ONCE], threads)
-            for first in range(0, len(level), _MERGED_AT_ONCE)
-        ]
-    if report is None:
-        total = level[0].compute()
-    else:
-        total = _compute_reporting(level[0], leaves, sum(lengths), report)
-    return _merge([total], None)
+    n_rows, done = None if np.isnan(sum(lengths)) else int(sum(lengths)), 0
+
+    def count(rows: int) -> None:
+        nonlocal done
+        done += rows
+        if report is not None:
+            report(done, n_rows)
+
+    sizes = [leaf.n_samples for leaf in leaves] if report else []
+    return _merge([reduced(leaves, _merge, threads, sizes, count)], None)
 
 
 def _bytes_held(total: Accumulator) -> int:
@@ -86,31 +79,3 @@ def _merge(parts: list[Accumulator], threads: int | None) -> Accumulator:
     for part in parts:
         total.merge(part)
     return total
-
-
-def _compute_reporting(root: Any, leaves: list[Any], length: Any, report: Callback) -> Any:
-    """A cluster tells of finished tasks through futures, and local schedulers through callbacks."""
-    n_rows = None if np.isnan(length) else int(length)
-    sizes = [leaf.n_samples for leaf in leaves]
-    done = 0
-
-    def count(rows: int) -> None:
-        nonlocal done
-        done += rows
-        report(done, n_rows)
-
-    client = getattr(get_scheduler(), "__self__", None)
-    if client is not None:
-        from distributed import as_completed
-
-        result, *futures = client.compute([root, *sizes])
-        try:
-            for future in as_completed(futures):
-                count(future.result())
-            return result.result()
-        finally:
-            # After Ctrl-C, the traceback would keep the futures alive and the cluster at work.
-            client.cancel([result, *futures])
-    keys = {size.key for size in sizes}
-    with LocalCallback(posttask=lambda key, rows, *_: count(rows) if key in keys else None):
-        return compute(root, *sizes)[0]

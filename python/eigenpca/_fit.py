@@ -16,7 +16,7 @@ from ._inputs.wrappers import unwrapped
 from ._model import Model
 from ._progress import Callback, reporting
 
-_COMPACT = Reading(compact=True)
+_ARRAY = np.ndarray
 
 
 def fit(
@@ -29,6 +29,7 @@ def fit(
     whiten: bool = False,
     ddof: float = 1,
     weights: Any = None,
+    feature_weights: Any = None,
     solver: str = "auto",
     threads: int | None = None,
     progress: bool | Callback = False,
@@ -53,6 +54,9 @@ def fit(
         Variances divide by n - ddof.
     weights : shape (n,), optional
         How often each row counts: whole weights equal repeated rows.
+    feature_weights : shape (d,), optional
+        How often each column counts once it is scaled, such as the area of a grid cell. A column
+        of weight 0 is left out, as one with no known cell is.
     solver : {"auto", "covariance", "gram", "krylov", "svd"}
         Where to start. Every choice gives an answer within the accuracy contract.
     threads : int, optional
@@ -63,9 +67,12 @@ def fit(
     options = _arguments.options(
         n_components, variance, center, scale, whiten, ddof, solver, threads
     )
-    if progress is False and isinstance(X, np.ndarray):
-        table = _inputs.table("X", X, how=_COMPACT)
-        return Model(_core.fit(table, options, arrays.vector("weights", weights), None))
+    if feature_weights is not None:
+        options = options._replace(feature_weights=feature_weights)
+    elif type(X) is _ARRAY and progress is False:
+        if weights is None and (core := _core.fit_plain(X, options)) is not None:
+            return Model(core)
+        return _fit_table(X, None, options, weights, None)
     kind, labels = classify(X), None
     if kind in (*WRAPPERS, Kind.SLICED, Kind.DASK):
         arrays.check_dimensions("X", tuple(X.shape), given=X)
@@ -79,7 +86,7 @@ def fit(
             return _fit_dask(X, labels, options, weights, report)
         if kind in (Kind.QUERY, Kind.BATCHES):
             batches = queries.batches(X) if kind is Kind.QUERY else X
-            return _model_of(_accumulate(batches, None, None, options, weights, report), options)
+            return _accumulate(batches, options, weights, report)._fit(options, None)
         return _fit_table(X, labels, options, weights, report)
 
 
@@ -89,6 +96,7 @@ def _fit_table(
     """Rows in memory. Here and below, `labels` are those that a wrapper had put on bare cells."""
     table = _inputs.table("X", X, how=Reading(compact=True, threads=options.threads))
     table = table.with_labels(labels)
+    options = options.for_columns(lambda: table.names)
     return Model(_core.fit(table, options, arrays.vector("weights", weights), report), table.labels)
 
 
@@ -96,16 +104,12 @@ def _fit_sliced(
     X: Any, labels: ColumnLabels | None, options: Options, weights: Any, report: Callback | None
 ) -> Model:
     """A matrix whose slices are dense or sparse, and can be read again."""
+    from ._passes.files import fit_file, is_read_whole
+
     sliced.check_count(options.n_components, X.shape)
-    # A stream of fewer rows than columns would hold them all in memory, and dense.
-    is_wide = 0 < X.shape[0] < X.shape[1]
-    if sliced.is_by_column(X) or (is_wide and sliced.is_sparse(X)):
-        return _fit_table(X[:], labels, options, weights, report)
-    if is_wide:
-        with sliced.spooled(X) as mapped:
-            return _fit_table(mapped, labels, options, weights, report)
-    batches = (X[rows] for rows in sliced.row_slices(X))
-    return _model_of(_accumulate(batches, X.shape[0], labels, options, weights, report), options)
+    if is_read_whole(X, options):
+        return _fit_table(X[0 : X.shape[0]], labels, options, weights, report)
+    return fit_file(X, labels, options, weights, report)
 
 
 def _fit_dask(
@@ -113,40 +117,40 @@ def _fit_dask(
 ) -> Model:
     """A Dask array, or a Dask frame, whose partitions bring their own labels."""
     from ._dask_fit import accumulate
+    from ._passes.dask import fit_dask, needs_passes
 
-    _core.check_options(options)
+    _core.check_options(options._replace(feature_weights=None))
+    if classify(X) is Kind.DASK:
+        arrays.numbers("X", np.empty(0, X.dtype))
+        sliced.check_count(options.n_components, X.shape)
+        if needs_passes(X):
+            return fit_dask(X, labels, options, weights, report)
     total = accumulate(X, labels, weights, _limit(options), options.threads or 1, report)
-    return _model_of(total, options)
-
-
-def _model_of(total: Accumulator, options: Options) -> Model:
-    return Model(total._core.fit(options, None), total._labels)
+    return total._fit(options, None)
 
 
 def _limit(options: Options) -> int | None:
-    """The stream's max_components: none with `scale`, which late rows can change past it."""
-    return None if options.scale else options.n_components
+    """The stream's max_components: none if the columns are to be scaled past what it foresees."""
+    return None if options.scale or options.feature_weights is not None else options.n_components
 
 
 def _accumulate(
     batches: Iterable[Any],
-    n_rows: int | None,
-    labels: ColumnLabels | None,
     options: Options,
     weights: Any,
     report: Callback | None,
 ) -> Accumulator:
-    _core.check_options(options)
+    _core.check_options(options._replace(feature_weights=None))
     total = Accumulator(_limit(options), options.threads or None)
     counts = arrays.vector("weights", weights)
     for batch in batches:
         first = total.n_samples
         with rows_from(first):
-            table = total._read(batch).with_labels(labels)
+            table = total._read(batch)
             total._add(table, None if counts is None else counts_for(table.n_rows, counts, first))
         sliced.check_count(options.n_components, (0, total.n_features or 0))
         if report is not None:
-            report(total.n_samples, n_rows)
+            report(total.n_samples, None)
     if counts is not None and len(counts) != total.n_samples:
         raise ValueError(
             f"weights must have one entry for each of the {total.n_samples} rows, not {len(counts)}"

@@ -197,6 +197,12 @@ def recovery(core: _core.Model, own_labels: list[Any] | None) -> RowMap:
     return RowMap(method(core, "recover"), k, names, core.n_features(), labels, "Z", Match.IF_NAMED)
 
 
+def filling(core: _core.Model, own_labels: list[Any] | None) -> RowMap:
+    d, names = core.n_features(), method(core, "feature_names")
+    labels = partial(_itself, own_labels) if own_labels else names
+    return RowMap(method(core, "impute"), d, names, d, labels)
+
+
 def measure(core: _core.Model, statistic: _core.Statistic, width: int | None) -> RowMap:
     function = partial(_measure, core, statistic)
     return RowMap(function, core.n_features(), method(core, "feature_names"), width, None)

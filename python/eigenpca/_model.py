@@ -1,21 +1,24 @@
 """The fitted model."""
 
-from collections.abc import Iterator
 from os import PathLike, fspath
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arguments, _core, _inputs, _mapping
-from ._inputs import arrays
-from ._inputs.labels import Match, if_named
-from ._inputs.pieces import Piece, pieces
+from . import _arguments, _core, _diagnostics, _mapping
+from ._feature_table import feature_table
+from ._inputs import Kind, classify
+from ._inputs.gaps import Gapped
+from ._inputs.labels import if_named
 from ._progress import Callback
+from ._rotation import Rotation
 
 Floats = NDArray[np.float64]
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 _ARRAY = np.ndarray
+_TABLES = ("loadings", "components", "correlations", "contributions")
+_FILLED_IN_KIND = frozenset({Kind.ARRAY, Kind.FRAME, Kind.SERIES, Kind.VECTORS, Kind.SLICED})
 
 
 class Attempt(NamedTuple):
@@ -87,8 +90,13 @@ class Model:
 
     @property
     def scale(self) -> Floats:
-        """(d,): what each centred feature is divided by."""
+        """(d,): what each centred feature is divided by. It includes the root of its weight."""
         return self._core.scale()
+
+    @property
+    def feature_weights(self) -> Floats:
+        """(d,); 0 for one that was left out, which `project` ignores and `recover` makes NaN."""
+        return self._core.feature_weights()
 
     @property
     def feature_variance(self) -> Floats:
@@ -150,7 +158,7 @@ class Model:
     @property
     def loadings(self) -> Floats:
         """(k, d): each component times its standard deviation."""
-        return _read_only(self.components * np.sqrt(self.explained_variance)[:, None])
+        return _read_only(self._core.loadings())
 
     @property
     def correlations(self) -> Floats:
@@ -204,6 +212,38 @@ class Model:
                 return rows
         return _mapping.recovery(self._core, self._labels).apply(Z, out, threads, progress)
 
+    def impute(self, X: Any, *, threads: int | None = None) -> Any:
+        """A copy of rows, or of one row, with each missing cell set to its expected value.
+
+        That is its mean under probabilistic PCA, given the row's known cells, these components and
+        the noise that they leave. Missing cells are NaN, None, nulls or masked. Known cells,
+        columns that were left out and a frame's other columns stay as they are.
+        """
+        if type(X) is _ARRAY and threads is None:
+            filled = self._core.impute_plain(X)
+            if filled is not None:
+                return filled
+        if classify(X) not in _FILLED_IN_KIND:
+            return _mapping.filling(self._core, self._labels).apply(X, threads=threads)
+        gapped = Gapped("X", X, self._core.feature_names)
+        count = _arguments.thread_count(threads)
+        return gapped.filled_from(self._core.impute(gapped.table.rows, None, count, None))
+
+    def rotate(self, method: str = "varimax") -> Rotation:
+        """The components turned so that each loads on few features, as R's functions turn them.
+
+        The scores of "varimax" stay uncorrelated, and those of "promax" may correlate.
+        """
+        return Rotation(self._core, self._labels, method)
+
+    def to_frame(self, table: str = "loadings") -> Any:
+        """A pandas frame with a row for each feature, and the columns PC1, PC2, ...
+
+        `table` is "loadings", "components", "correlations" or "contributions".
+        """
+        _arguments.choice("table", table, _TABLES)
+        return feature_table(getattr(self, table), self._labels or self._core.feature_names())
+
     def truncate(
         self, n_components: int | None = None, *, variance: float | None = None
     ) -> "Model":
@@ -237,17 +277,37 @@ class Model:
         """(n, d): the whitened scores in the features' axes, squared. A row adds up to its T2."""
         return self._measure(_core.Statistic.t2_contributions, self.n_features, X, threads)
 
+    def diagnose(
+        self,
+        X: Any,
+        alpha: float = 0.05,
+        form: str = "new",
+        *,
+        q_limit: float | None = None,
+        threads: int | None = None,
+    ) -> Any:
+        """Each row's `t2` and `q`, and whether they pass their limits: `t2_outlier`, `q_outlier`.
+
+        A frame gives a frame, and other rows a record array. `alpha` and `form` are as for
+        `t2_limit`. `q_limit` replaces the model's own, such as by one from `q_limit(alpha, X=...)`.
+        """
+        most_t2 = self.t2_limit(alpha, form)
+        try:
+            most_q = self.q_limit(alpha, form) if q_limit is None else q_limit
+        except ValueError as error:
+            error.add_note("diagnose takes a limit that you have found so as q_limit=")
+            raise
+        mapping = _diagnostics.diagnosis(self._core, most_t2, _arguments.real("q_limit", most_q))
+        found = mapping.apply(X, threads=threads)
+        return found.view(np.recarray) if type(found) is _ARRAY else found
+
     def error_ratio(self, X: Any, *, weights: Any = None, threads: int | None = None) -> float:
         """The mean squared projection error over the mean squared distance from the mean.
 
         On the rows (and weights) that were fitted, it is 1 minus the share of the variance
         retained. A larger value on held-out rows shows overfitting.
         """
-        return self._core.error_ratio(
-            self._table(X).rows,
-            arrays.vector("weights", weights),
-            _arguments.thread_count(threads),
-        )
+        return _diagnostics.error_ratio(self._core, X, weights, _arguments.thread_count(threads))
 
     def t2_limit(self, alpha: float = 0.05, form: str = "new") -> float:
         """The T2 that a share `alpha` of normally distributed rows exceeds.
@@ -271,7 +331,7 @@ class Model:
             return self._core.q_limit(alpha, place)
         if form != "new":
             raise ValueError(f'X gives the limit for new rows, so form must be "new", not {form!r}')
-        return self._core.q_limit_from(alpha, self._table(X).rows)
+        return self._core.q_limit_from(alpha, _diagnostics.q_values(self._core, X))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file that Python and C++ can `load`.
@@ -279,15 +339,6 @@ class Model:
         If that fails or is killed, a file that was there stays whole.
         """
         self._core.save(fspath(path))
-
-    def _table(self, X: Any) -> _inputs.Table:
-        how = _inputs.Reading(Match.AMONG_OTHERS)
-        return _inputs.table("X", X, one_row=True, names=self._core.feature_names, how=how)
-
-    def _pieces(self, X: Any) -> Iterator[Piece]:
-        """Whatever `project` takes, a part at a time. Work on each inside its `naming_rows()`."""
-        how = _inputs.Reading(Match.AMONG_OTHERS, compact=True, leading_axes=True)
-        return pieces("X", X, self._core.feature_names, how)
 
     def _measure(
         self, statistic: _core.Statistic, width: int | None, X: Any, threads: int | None
@@ -307,8 +358,14 @@ class Model:
         notes = [kept, share if self.total_variance > 0 else "no variance"]
         if self.n_samples is not None:
             notes.append(f"{self.n_samples} samples")
-        if (self.scale != 1).any():
+        weights = self.feature_weights
+        used = weights > 0
+        if (self.scale[used] != 1 / np.sqrt(weights[used])).any():
             notes.append("scaled")
+        if (weights[used] != 1).any():
+            notes.append("weighted features")
+        if left_out := np.count_nonzero(~used):
+            notes.append(f"{left_out} column{'s' * (left_out > 1)} left out")
         if self.whiten:
             notes.append("whitened")
         return f"<eigenpca.Model: {', '.join(notes)}>"

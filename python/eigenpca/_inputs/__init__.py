@@ -6,6 +6,6 @@ their like) are imported when the first such input arrives.
 """
 
 from .kinds import Kind, classify
-from .tables import Reading, Table, table
+from .tables import Reading, Table, per_feature, table
 
-__all__ = ["Kind", "Reading", "Table", "classify", "table"]
+__all__ = ["Kind", "Reading", "Table", "classify", "per_feature", "table"]

@@ -26,23 +26,33 @@ def numbers(name: str, given: Any) -> NDArray[Any]:
     return cells.real(name, np.asarray(unmasked(name, given)))
 
 
-def compact_numbers(name: str, given: Any) -> NDArray[Any]:
-    """As `numbers`, but bfloat16 stays as it is: the core reads it, and NumPy's sums may not."""
+def matrix(name: str, given: Any, *, compact: bool = False) -> NDArray[Any]:
+    """As `numbers`, but a column that is masked throughout becomes NaN, as land in a sea.
+
+    With `compact`, bfloat16 stays as it is: the core reads it, and NumPy's sums may not.
+    """
     if type(given) is np.ndarray and given.dtype.type in cells.CORE_TYPES:
         return given
-    array = np.asarray(
-        tensors.as_array(given) if tensors.is_tensor(given) else unmasked(name, given)
-    )
-    array = cells.real(name, array)  # BFLOAT16
-    return array if cells.is_bfloat16(array.dtype) else cells.real(name, array)
+    array = tensors.as_array(given) if tensors.is_tensor(given) else loaded(name, given)
+    if (mask := mask_of(array)) is not None:
+        _refuse_masked(name, mask & ~mask.all(axis=tuple(range(mask.ndim - 1))))
+        return cells.with_gaps(name, np.asarray(array), mask)
+    array = np.asarray(array)
+    return array if compact and cells.is_bfloat16(array.dtype) else cells.real(name, array)
+
+
+def with_gaps(name: str, given: Any) -> NDArray[Any]:
+    """An array of any type, with NaN for each masked cell."""
+    array = loaded(name, given)
+    mask = mask_of(array)
+    return array if mask is None else cells.with_gaps(name, np.asarray(array), mask)
 
 
 def unmasked(name: str, given: Any) -> NDArray[Any]:
     """An array of any type, in which no cell is masked."""
     array = loaded(name, given)
     if (mask := mask_of(array)) is not None:
-        first = np.unravel_index(np.argmax(mask), array.shape)
-        raise cells.about_cell(ValueError, name, first, "is masked; drop the row, or fill the cell")
+        _refuse_masked(name, mask)
     return array
 
 
@@ -88,6 +98,12 @@ def vector(name: str, given: Any) -> NDArray[Any] | None:
     if array.ndim != 1:
         raise ValueError(f"{name} must have 1 dimension, but its shape is {array.shape}")
     return array
+
+
+def _refuse_masked(name: str, mask: NDArray[np.bool_]) -> None:
+    if mask.any():
+        first = np.unravel_index(np.argmax(mask), mask.shape)
+        raise cells.about_cell(ValueError, name, first, "is masked; drop the row, or fill the cell")
 
 
 def _from_array_like(given: Any) -> NDArray[Any]:

@@ -70,10 +70,8 @@ def computed(X: Any) -> Any:
     """An array in memory, which is sparse if any chunk is."""
     if X.ndim != 2 or classify(X._meta) is not Kind.SPARSE:
         return X.compute()
-    import scipy.sparse
-
     (chunks,) = compute(bands(X))
-    return scipy.sparse.vstack([_as_sparse(joined(band)) for band in chunks], format="csr")
+    return stacked([_as_sparse(joined(band)) for band in chunks])
 
 
 def computed_bands(X: Any) -> Iterator[Any]:
@@ -106,7 +104,18 @@ def joined(chunks: Sequence[Any]) -> Any:
         import scipy.sparse
 
         return scipy.sparse.hstack(list(map(_as_sparse, chunks)), format="csr")
-    return np.concatenate([arrays.numbers("X", chunk) for chunk in chunks], axis=-1)
+    return np.concatenate([arrays.matrix("X", chunk) for chunk in chunks], axis=-1)
+
+
+def stacked(chunks: Sequence[Any]) -> Any:
+    """The chunks of one band of columns, one above another. A masked cell becomes NaN."""
+    if len(chunks) == 1:
+        return chunks[0]
+    if any(classify(chunk) is Kind.SPARSE for chunk in chunks):
+        import scipy.sparse
+
+        return scipy.sparse.vstack(list(map(_as_sparse, chunks)), format="csr")
+    return np.concatenate([arrays.matrix("X", arrays.with_gaps("X", chunk)) for chunk in chunks])
 
 
 def _as_sparse(chunk: Any) -> Any:

@@ -11,19 +11,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .frames import Frame, column_types
-from .labels import ColumnLabels
+from .labels import pandas_index
 
 
 def like(frame: Frame, values: NDArray[Any], labels: Sequence[Any] | None) -> Any:
-    """The values as the same kind of table, with pandas' index kept."""
+    """The values as the same kind of table, with pandas' index kept. Records give their fields."""
     library = nw.get_native_namespace(frame.features)
     index = nw.maybe_get_index(frame.features)
+    by_name = {name: values[name].flatten() for name in values.dtype.names or ()}
     if index is not None:
-        columns = None if labels is None else _pandas_columns(library, labels)
-        table = library.DataFrame(values, index=index, columns=columns, copy=False)
+        columns = None if labels is None else pandas_index(library, labels)
+        table = library.DataFrame(by_name or values, index=index, columns=columns, copy=False)
         return table.iloc[0] if frame.is_row else table
-    names = [f"column_{j}" for j in range(values.shape[1])] if labels is None else labels
-    by_name = dict(zip(map(str, names), np.ascontiguousarray(values.T), strict=True))
+    if not by_name:
+        names = [f"column_{j}" for j in range(values.shape[1])] if labels is None else labels
+        by_name = dict(zip(map(str, names), np.ascontiguousarray(values.T), strict=True))
     if frame.is_batch:
         return library.RecordBatch.from_pydict(by_name)
     return nw.from_dict(by_name, backend=frame.features.implementation).to_native()
@@ -47,15 +49,6 @@ def refilled(frame: Frame, filled: NDArray[Any], gaps: NDArray[np.bool_]) -> Any
         return whole.with_columns(column.alias(whole.columns[j]) for j, column in changed.items())
     columns = {j: changed.get(j, column.array) for j, (_, column) in enumerate(whole.items())}
     return library.DataFrame(columns, index=whole.index).set_axis(whole.columns, axis=1)
-
-
-def _pandas_columns(pandas: Any, labels: Sequence[Any]) -> Any:
-    columns = pandas.Index(list(labels))
-    if not (isinstance(labels, ColumnLabels) and labels.level_names):
-        return columns
-    if columns.nlevels != len(labels.level_names):  # tuples that were labels of one level
-        columns = pandas.Index(list(labels), tupleize_cols=False)
-    return columns.set_names(list(labels.level_names))
 
 
 def _column(

@@ -31,8 +31,17 @@ class ColumnLabels(list[Any]):
         return ColumnLabels(map(self.__getitem__, places), self.level_names)
 
 
-def component_names(count: int) -> list[str]:
-    return [f"PC{number}" for number in range(1, count + 1)]
+def component_names(count: int, prefix: str = "PC") -> list[str]:
+    return [f"{prefix}{number}" for number in range(1, count + 1)]
+
+
+def pandas_index(pandas: Any, labels: Sequence[Any]) -> Any:
+    index = pandas.Index(list(labels))
+    if not (isinstance(labels, ColumnLabels) and labels.level_names):
+        return index
+    if index.nlevels != len(labels.level_names):  # tuples that were labels of one level
+        index = pandas.Index(list(labels), tupleize_cols=False)
+    return index.set_names(list(labels.level_names))
 
 
 def names_of(labels: Iterable[Any] | None) -> list[str]:

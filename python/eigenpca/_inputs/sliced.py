@@ -1,19 +1,14 @@
 """Arrays that are read by slicing, a few megabytes at a time."""
 
 import math
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import arrays
-
 _SLICE_CELLS = 2**20
-# Fewer rows than this wait in the accumulator's buffer, which costs a copy.
 _EFFICIENT_ROWS = 2048
 _MOST_CELLS = 2**23
 
@@ -22,23 +17,23 @@ class Selection:
     """Some rows and columns of a matrix that is read by slicing, and itself read so."""
 
     def __init__(self, whole: Any, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> None:
-        self._whole, self._rows, self._columns = whole, rows, columns
+        self.whole, self.rows, self.columns = whole, rows, columns
         self.shape = (len(rows), len(columns))
         self.dtype = whole.dtype
         self.format: str | None = getattr(whole, "format", None)
 
     def __getitem__(self, rows: slice) -> Any:
-        wanted, places = np.unique(self._rows[rows], return_inverse=True)
+        wanted, places = np.unique(self.rows[rows], return_inverse=True)
         if self.format == "csc":
-            columns, order = np.unique(self._columns, return_inverse=True)
-            return self._whole[:, columns][:, order][self._rows[rows]]
+            columns, order = np.unique(self.columns, return_inverse=True)
+            return self.whole[:, columns][:, order][self.rows[rows]]
         # The rows that were not selected, and the columns, are read only a slice at a time.
         parts = []
-        for span in row_slices(self._whole):
+        for span in row_slices(self.whole):
             inside = wanted[slice(*wanted.searchsorted((span.start, span.stop)))]
             if len(inside):
-                block = self._whole[int(inside[0]) : int(inside[-1]) + 1]
-                parts.append(block[inside - inside[0]][:, self._columns])
+                block = self.whole[int(inside[0]) : int(inside[-1]) + 1]
+                parts.append(block[inside - inside[0]][:, self.columns])
         if not parts:
             return np.empty((0, self.shape[1]), self.dtype)
         if not is_sparse(self):
@@ -56,6 +51,49 @@ def is_sparse(X: Any) -> bool:
 def is_by_column(X: Any) -> bool:
     """Then any slice of rows costs as much time and memory as the whole."""
     return getattr(X, "format", None) == "csc"
+
+
+def columns(X: Any, span: slice) -> Any:
+    if isinstance(X, Selection):
+        return Selection(X.whole, X.rows, X.columns[span])[:]
+    return X[:, span]
+
+
+def entry_counts(X: Any) -> NDArray[Any]:
+    """Of each row of a sparse matrix, or each column of one that is by column; perhaps too many."""
+    if isinstance(X, Selection):
+        return entry_counts(X.whole)[X.columns if is_by_column(X) else X.rows]
+    return np.diff(X.group["indptr"][:])
+
+
+def cell_bytes(X: Any) -> int:
+    """netCDF's and xarray's cells may be wider once they are decoded, which does no harm."""
+    return max(np.dtype(getattr(X, "dtype", np.float64)).itemsize, 1)
+
+
+def chunk_shape(X: Any) -> tuple[int, int] | None:
+    """As h5py, Zarr, netCDF4 and xarray tell it, if the file is chunked."""
+    shape = getattr(X, "chunks", None) or getattr(X, "encoding", {}).get("preferred_chunks")
+    if isinstance(shape, dict):
+        shape = [shape.get(name) for name in X.dims]
+    elif hasattr(type(X), "chunking"):
+        shape = X.chunking()
+    if not isinstance(shape, (tuple, list)) or [type(size) for size in shape] != [int, int]:
+        return None
+    return shape[0], shape[1]
+
+
+def is_plain(X: Any) -> bool:
+    """Whether it is known to be stored without compression, and so is cheap to read again."""
+    if isinstance(X, Selection):
+        return False
+    if is_sparse(X):
+        return is_plain(X.group["data"])
+    if hasattr(type(X), "chunking"):
+        return chunk_shape(X) is None
+    return getattr(X, "compression", True) is None or getattr(X, "encoding", {}).get(
+        "contiguous", False
+    )
 
 
 def check_count(n_components: int | None, shape: tuple[int, int]) -> None:
@@ -76,14 +114,3 @@ def row_slices(X: Any, result_columns: int = 1) -> Iterator[slice]:
     if isinstance(chunk, int) and 0 < chunk <= most:
         rows = max(1, rows // chunk) * chunk
     return (slice(first, min(first + rows, n)) for first in range(0, max(n, 1), rows))
-
-
-@contextmanager
-def spooled(X: Any) -> Iterator[NDArray[Any]]:
-    """X as a memory map of a nameless temporary file."""
-    with tempfile.TemporaryFile() as file:
-        for rows in row_slices(X):
-            block = np.ascontiguousarray(arrays.numbers("X", X[rows]))
-            file.write(block.data)
-        file.flush()
-        yield np.memmap(file, block.dtype, "r", shape=tuple(X.shape))

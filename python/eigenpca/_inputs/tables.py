@@ -1,15 +1,15 @@
 """Any kind of input as rows in memory, in the form that the core reads."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import arrays, cells, queries, sparse
-from .kinds import WRAPPERS, Kind, classify
-from .labels import ColumnLabels, Expected, Match, are_positions, names_of
+from .kinds import LABELLED, WRAPPERS, Kind, classify
+from .labels import ColumnLabels, Expected, Match, are_positions, names_of, order_of
 from .sliced import Selection, is_sparse
 from .wrappers import unwrapped
 
@@ -94,7 +94,7 @@ def table(
             return Table(sparse.compressed_rows(name, given), is_row=given.ndim == 1)
         if isinstance(given, Selection):
             given = given[:]
-    rows = arrays.compact_numbers(name, given) if how.compact else arrays.numbers(name, given)
+    rows = arrays.matrix(name, given, compact=how.compact)
     if rows.ndim == 2:
         return Table(rows)
     if rows.ndim > 2 and how.leading_axes:
@@ -102,6 +102,27 @@ def table(
         return Table(rows.reshape(math.prod(axes), rows.shape[-1]), axes=axes)
     arrays.check_dimensions(name, rows.shape, one_row=one_row, given=given)
     return Table(rows, is_row=True)
+
+
+def per_feature(name: str, given: Any, names: Expected) -> NDArray[Any] | None:
+    """A vector with an entry for each column, matched by name if both have names. Masked is NaN."""
+    if given is None:
+        return None
+    if isinstance(given, Mapping):
+        expected = list(names())
+        if not expected:
+            raise TypeError(
+                f"{name} has names, but the columns have none; pass its values in order"
+            )
+        listed = list(given.values())
+        given = [listed[j] for j in order_of(name, names_of(given), expected, Match.ALL)]
+    elif classify(given) in LABELLED and names():
+        row = table(name, given, one_row=True, names=names)
+        given = np.asarray(row.rows).ravel() if row.n_rows == 1 else row.rows
+    values = arrays.vector(name, arrays.with_gaps(name, given))
+    if values is not None and len(values) == 0:
+        raise ValueError(f"{name} is empty, but needs one entry for each column")
+    return values
 
 
 def _from_frame(name: str, given: Any, expected: Sequence[str], how: Reading) -> Table:
