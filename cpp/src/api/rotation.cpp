@@ -1,13 +1,15 @@
-// Varimax and promax, by the iteration, the stopping rule and the power that R's stats package has,
-// so that their numbers agree. Loadings are k x d here, so a rotation T turns L into T'L.
+// Varimax and promax as R's stats package has them, but run until they have converged. Loadings are
+// k x d here, so a rotation T turns L into T'L.
 #include "eigenpca/rotation.hpp"
 
+#include <Eigen/Jacobi>
 #include <Eigen/LU>
 #include <Eigen/QR>
-#include <Eigen/SVD>
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <stdexcept>
+#include <utility>
 
 #include "api/build_model.hpp"
 #include "linalg/packed.hpp"
@@ -18,9 +20,14 @@
 namespace eigenpca {
 namespace {
 
-// Varimax ends once a step gains less than this fraction, or after so many.
-constexpr double kLeastGain = 1e-5;
+// Varimax's steps end once one gains less than this fraction, and its sweeps once no turn reaches
+// this angle; or after so many.
+constexpr double kLeastGain = 1e-14;
 constexpr int kMostSteps = 1000;
+constexpr double kLeastAngle = 1e-6;
+constexpr int kMostSweeps = 100;
+// A slope of the criterion under this, for each feature, is rounding.
+constexpr double kFlat = 1e-12;
 // A feature whose loadings have less than this share of its variance has only rounding errors
 // there.
 constexpr double kLeastCommunality = 1e-20;
@@ -41,23 +48,60 @@ Matrix normalised(const Matrix& loadings, const Vector& feature_variance) {
          Vector(lengths(loaded)).cwiseInverse().asDiagonal();
 }
 
-// The criterion is the variance of each component's squared loadings, summed. Each step takes the
-// orthogonal matrix nearest to its gradient.
-Square varimax(const Matrix& loadings, Team& team) {
+// The criterion is the variance of each component's squared loadings, summed. As in R, each step
+// takes the orthogonal matrix nearest to its gradient G: with G = U S W', that is U W'.
+Square climb_by_gradient(const Matrix& loadings, Team& team) {
   Square turn = Square::Identity(loadings.rows(), loadings.rows());
   double before = 0;
   for (int step = 0; step < kMostSteps; ++step) {
     Matrix slopes = multiply(Matrix(turn.transpose()), loadings, team);
     for (auto row : slopes.rowwise())
       row.array() *= row.array().square() - row.squaredNorm() / row.size();
-    const Eigen::JacobiSVD<Square, Eigen::NoQRPreconditioner> svd(
-        multiply_transposed(loadings, slopes, team), Eigen::ComputeFullU | Eigen::ComputeFullV);
-    const double now = svd.singularValues().sum();
-    // A gradient that is only rounding points anywhere.
-    if (now <= kContractFloor * loadings.cols()) break;
-    turn = svd.matrixU() * svd.matrixV().transpose();
+    const Matrix gradient = multiply_transposed(loadings, slopes, team);
+    const Pairs singular = right_singular_pairs(gradient, 1);
+    const double now = singular.values.sum();
+    if (now <= kFlat * loadings.cols()) break;
+    Matrix left = multiply_transposed(singular.vectors, gradient, team);
+    orthonormalise_rows(left, 1);
+    turn = multiply(Matrix(left.transpose()), singular.vectors, team);
     if (now < before * (1 + kLeastGain)) break;
     before = now;
+  }
+  return turn;
+}
+
+// The best turn of two components in their own plane (Kaiser, 1958); 0 if all are as good.
+double best_angle(const Eigen::Ref<const Eigen::RowVectorXd>& x,
+                  const Eigen::Ref<const Eigen::RowVectorXd>& y) {
+  Eigen::Array4d sums = Eigen::Array4d::Zero();
+  for (Index j = 0; j < x.size(); ++j) {
+    const double u = x[j] * x[j] - y[j] * y[j];
+    const double v = 2 * x[j] * y[j];
+    sums += Eigen::Array4d(u, v, u * u - v * v, 2 * u * v);
+  }
+  const auto count = static_cast<double>(x.size());
+  const double sine = sums[3] - 2 * sums[0] * sums[1] / count;
+  const double cosine = sums[2] - (sums[0] * sums[0] - sums[1] * sums[1]) / count;
+  return std::hypot(sine, cosine) > kFlat * count ? std::atan2(sine, cosine) / 4 : 0;
+}
+
+// Those steps may swing to and fro, or never leave a stationary point, such as the minimum that two
+// standardised features start at. Turns in each plane finish the climb, and can only gain.
+Square varimax(const Matrix& loadings, Team& team) {
+  Square turn = climb_by_gradient(loadings, team);
+  Matrix turned = multiply(Matrix(turn.transpose()), loadings, team);
+  bool has_moved = true;
+  for (int sweep = 0; sweep < kMostSweeps && std::exchange(has_moved, false); ++sweep) {
+    for (Index i = 0; i < turned.rows(); ++i) {
+      for (Index j = 0; j < i; ++j) {
+        const double angle = best_angle(turned.row(i), turned.row(j));
+        if (std::abs(angle) < kLeastAngle) continue;
+        const Eigen::JacobiRotation<double> plane(std::cos(angle), std::sin(angle));
+        turned.applyOnTheLeft(i, j, plane);
+        turn.applyOnTheRight(i, j, plane.transpose());
+        has_moved = true;
+      }
+    }
   }
   return turn;
 }

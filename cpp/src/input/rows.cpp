@@ -152,7 +152,7 @@ void Rows::root_weights(Span rows, double* out) const {
 
 std::vector<Index> Rows::empty_columns() const {
   std::vector<Index> empty;
-  if (is_integer(type()) || n_rows() == 0) return empty;
+  if (n_rows() == 0) return empty;
   if (const Chunked* chunks = chunked()) {
     Eigen::RowVectorXd is_empty = chunks->survey().row(Chunked::kIsEmpty);
     if (!is_empty.isZero(0) && chunks->has_rows_of(false)) {
@@ -163,6 +163,7 @@ std::vector<Index> Rows::empty_columns() const {
     }
     return empty;
   }
+  if (is_integer(type())) return empty;
   // The first row names those that may be, and as a rule none.
   std::array<double, kChunk> first;
   for (Index index = 0; index < ceil_div(cols(), kChunk); ++index) {
