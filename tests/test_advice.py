@@ -4,6 +4,7 @@ import re
 
 import anndata
 import dask.array as da
+import dask.dataframe as dd
 import eigenpca
 import h5py
 import numpy as np
@@ -29,14 +30,34 @@ def advice(function, given, pattern):
     return [eval(code, {**NAMES, "X": given, "path": given}) for code in codes]
 
 
-@pytest.mark.parametrize("make", [np.array, list, pd.Series, pl.Series, pa.array, xr.DataArray])
+@pytest.mark.parametrize(
+    "make",
+    [
+        np.array,
+        list,
+        pd.Series,
+        pl.Series,
+        pa.array,
+        xr.DataArray,
+        lambda cells: dd.from_array(cells, 12),
+    ],
+)
 def test_one_dimension(make):
     (mended,) = advice(eigenpca.fit, make(X[:, 0]), "pass (.*)")
     assert_contract(eigenpca.fit(mended), X[:, :1])
 
 
 @pytest.mark.parametrize(
-    "make", [np.array, list, np.ndarray.tolist, xr.DataArray, da.from_array, zarr.array]
+    "make",
+    [
+        np.array,
+        list,
+        np.ndarray.tolist,
+        xr.DataArray,
+        da.from_array,
+        zarr.array,
+        lambda block: pd.Series(list(block)),
+    ],
 )
 def test_three_dimensions(make):
     images, tokens = advice(eigenpca.fit, make(X.reshape(6, 4, 4)), "pass (.*), or if.*pass (.*)")

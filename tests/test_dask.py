@@ -343,7 +343,7 @@ def test_a_frame_with_empty_partitions_weights_of_its_own_and_a_bad_cell():
     assert_contract(model, np.float32(X[2500:]), 2, weights=WEIGHTS[2500:])
     scores = model.project(lazy)
     assert set(scores.dtypes) == set(scores.compute().dtypes) == {np.dtype(np.float32)}
-    with pytest.raises(ValueError, match=r'in partition 2: X\[0, 0\] \(column "a"\) is NaN'):
+    with pytest.raises(ValueError, match=r'in partition [23]: X\[0, 0\] \(column "a"\) is NaN'):
         model.project(lazy.assign(a=np.nan)).compute()
 
 

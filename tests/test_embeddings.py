@@ -1,5 +1,6 @@
 """A column of vectors is a matrix, and tables that are not in memory are streamed."""
 
+import dask.dataframe as dd
 import duckdb
 import eigenpca
 import numpy as np
@@ -32,7 +33,7 @@ RAGGABLE = {
     "polars": lambda rows: pl.Series(arrow(rows)),
     "polars frame": lambda rows: pl.DataFrame({"v": arrow(rows)}),
     "pandas": lambda rows: pd.Series(list(rows)),
-    "pandas frame": lambda rows: pd.DataFrame({"v": list(rows)}),
+    "pandas frame": lambda rows: pd.Series(list(rows)).to_frame("v"),
     "pandas on arrow": lambda rows: pd.Series(arrow(rows), dtype=pd.ArrowDtype(FLOATS)),
     "objects": lambda rows: pd.Series(list(rows)).to_numpy(),
     "list": list,
@@ -107,6 +108,21 @@ def test_vectors_beside_other_columns(make):
     scores = model.project(table)
     assert type(scores) is type(table)
     assert_allclose(values(scores), model.project(X), atol=1e-5)
+
+
+def test_a_dask_series_of_vectors():
+    lazy = dd.from_pandas(RAGGABLE["pandas on arrow"](X), npartitions=3)
+    model = eigenpca.fit(lazy, 2)
+    assert_contract(model, X, 2)
+    assert_allclose(model.project(lazy).compute(), model.project(X), atol=1e-5)
+
+
+def test_a_stream_of_one_bare_column():
+    class Column:
+        def __arrow_c_stream__(self, requested_schema=None):
+            return pa.chunked_array([arrow(X)]).__arrow_c_stream__(requested_schema)
+
+    assert_contract(eigenpca.fit(Column()), X)
 
 
 class Stream:

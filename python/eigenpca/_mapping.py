@@ -251,5 +251,7 @@ def _is_written_by_slices(out: Any) -> bool:
             raise ValueError(f"out must hold float32 or float64, not {out.dtype}")
         return False
     if classify(out) not in (Kind.SLICED, Kind.XARRAY):
-        raise TypeError(f"out must be a NumPy, h5py or Zarr array, not {type(out).__name__}")
+        raise TypeError(
+            f"out must be an array, of 2 or more dimensions if in a file, not {type(out).__name__}"
+        )
     return True

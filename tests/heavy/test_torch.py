@@ -35,7 +35,7 @@ def test_fit_project_and_stream(tensor):
 def test_tokens_keep_their_axes_and_fit_says_how_to_reshape():
     model, tokens = eigenpca.fit(X, 3), X.bfloat16().reshape(6, 10, 5)
     assert_array_equal(model.project(tokens), model.project(X.bfloat16()).reshape(6, 10, 3))
-    with pytest.raises(ValueError, match=r"X\.reshape\(6, -1\).*X\.reshape\(-1, 5\)"):
+    with pytest.raises(ValueError, match=r"X\.reshape\(len\(X\), -1\).*X\.reshape\(-1, 5\)"):
         eigenpca.fit(tokens)
 
 

@@ -42,10 +42,13 @@ def not_a_matrix(name: str, shape: tuple[int, ...], given: Any) -> ValueError:
     remedy = ""
     can_reshape = given is None or (hasattr(given, "reshape") and hasattr(given, "ndim"))
     array = name if can_reshape else f"np.asarray({name})"
+    if getattr(given, "ndim", None) == 1 < len(shape):  # a column of objects
+        array = f"np.stack({name})"
     if len(shape) == 1:
         remedy = f"; for a single feature, pass {array}.reshape(-1, 1)"
     elif len(shape) > 2:
-        images, tokens = f"{array}.reshape({shape[0]}, -1)", f"{array}.reshape(-1, {shape[-1]})"
+        length = f"len({name})" if can_reshape else shape[0]
+        images, tokens = f"{array}.reshape({length}, -1)", f"{array}.reshape(-1, {shape[-1]})"
         if classify(given) is Kind.XARRAY:
             images = f"{name}.stack(feature={given.dims[1:]})"
             tokens = f"{name}.stack(row={given.dims[:-1]}).T"

@@ -23,8 +23,7 @@ def map_array(X: Any, function: RowFunction, n_columns: int) -> Any:
         return map_array(X[None], function, n_columns)[0]
     sample = function(np.empty((0, n_columns), X.dtype))
     # Only the first axis has its chunks' starts, so a cell in more axes is named within its chunk.
-    starts = band_starts(X.chunks[0]) if X.ndim == 2 else [None] * X.numblocks[0]
-    mapping = _Mapping(function, starts)
+    mapping = _Mapping(function, band_starts(X.chunks[0]) if X.ndim == 2 else None)
     leading = [f"i{axis}" for axis in range(X.ndim - 1)]
     added = dict(zip("k", sample.shape[1:], strict=False))
     return dask.array.blockwise(
@@ -39,15 +38,16 @@ def map_array(X: Any, function: RowFunction, n_columns: int) -> Any:
 
 def map_frame(X: Any, function: RowFunction) -> Any:
     """A lazy frame or array, as `function` gives for a partition."""
-    return X.map_partitions(
-        _map_partition, _Mapping(function, []), meta=function(X._meta), enforce_metadata=False
+    frame = _as_frame(X)
+    return frame.map_partitions(
+        _map_partition, _Mapping(function), meta=function(frame._meta), enforce_metadata=False
     )
 
 
 def bands(X: Any) -> list[list[Any]]:
     """The delayed chunks of each band of a matrix's rows; a frame's partition is a band."""
     if classify(X) is Kind.DASK_FRAME:
-        return [[partition] for partition in X.to_delayed()]
+        return [[partition] for partition in _as_frame(X).to_delayed()]
     found: list[list[Any]] = _delayed_chunks(X).tolist()
     return found
 
@@ -109,6 +109,11 @@ def joined(chunks: Sequence[Any]) -> Any:
     return np.concatenate([arrays.numbers("X", chunk) for chunk in chunks], axis=-1)
 
 
+def _as_frame(X: Any) -> Any:
+    """A series' partition could be taken for one row."""
+    return X.to_frame() if X.ndim == 1 else X
+
+
 def _as_sparse(chunk: Any) -> Any:
     import scipy.sparse
 
@@ -137,12 +142,13 @@ def _delayed_chunks(X: Any) -> Any:
 class _Mapping:
     """No tuple or data class, which Dask would search for tasks."""
 
-    def __init__(self, function: RowFunction, starts: list[int | None]) -> None:
+    def __init__(self, function: RowFunction, starts: list[int | None] | None = None) -> None:
         self.function, self.starts = function, starts
 
 
 def _map_band(chunks: list[Any], band: Any, mapping: _Mapping) -> Any:
-    with rows_from(mapping.starts[band[0]], f"row chunk {band[0]}"):
+    start = None if mapping.starts is None else mapping.starts[band[0]]
+    with rows_from(start, f"row chunk {band[0]}"):
         return mapping.function(joined(chunks))
 
 

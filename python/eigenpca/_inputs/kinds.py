@@ -30,6 +30,7 @@ class Kind(IntEnum):
     DASK = auto()
     """A Dask array."""
     DASK_FRAME = auto()
+    """A Dask frame, or a Dask series of vectors."""
     QUERY = auto()
     """A table that is read batch by batch: an Arrow dataset or stream, a lazy frame, DuckDB's."""
     BATCHES = auto()
@@ -49,7 +50,6 @@ _BY_CLASS = (
     ("narwhals", "DataFrame", Kind.FRAME),
     ("dask.array", "Array", Kind.DASK),
     ("dask.dataframe", "DataFrame", Kind.DASK_FRAME),
-    ("dask.dataframe", "Series", Kind.DASK_FRAME),
     ("xarray", "DataArray", Kind.XARRAY),
     ("anndata", "AnnData", Kind.ANNDATA),
     ("anndata", "Raw", Kind.ANNDATA),
@@ -86,6 +86,8 @@ def classify(given: Any) -> Kind:
     for module, name, kind in _COLUMNS:
         if is_a(given, module, name):
             return Kind.VECTORS if vectors.holds_vectors(given) else kind
+    if is_a(given, "dask.dataframe", "Series"):
+        return Kind.DASK_FRAME if vectors.holds_vectors(given._meta) else Kind.ARRAY
     return _by_protocol(given)
 
 

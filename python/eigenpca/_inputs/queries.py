@@ -1,6 +1,7 @@
 """Tables that are read batch by batch: Arrow's datasets and streams, lazy frames and DuckDB's."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from .batches import rows_from
@@ -49,7 +50,7 @@ def map_frames(
             predicate_pushdown=False,
             projection_pushdown=False,
         )
-    import pyarrow
+    import pyarrow  # type: ignore[import-untyped]
 
     reader = _reader(query)
     schema = function(_no_rows(reader.schema)).schema
@@ -85,18 +86,24 @@ def _reader(query: Any) -> Any:
     if is_a(query, "pyarrow.dataset", "Scanner"):
         return query.to_reader()
     if is_a(query, "pyarrow.parquet", "ParquetFile"):
-        found = query.iter_batches(_batch_rows(len(query.schema_arrow)))
+        # Group by group: one iterator keeps all that it has read.
+        read = partial(query.iter_batches, _batch_rows(len(query.schema_arrow)))
+        found = (batch for group in range(query.num_row_groups) for batch in read([group]))
         return pyarrow.RecordBatchReader.from_batches(query.schema_arrow, found)
     if is_a(query, "duckdb", "DuckDBPyRelation") or is_a(query, "duckdb", "DuckDBPyConnection"):
         return query.to_arrow_reader(_batch_rows(len(query.description or ())))
     if isinstance(query, pyarrow.RecordBatchReader):
         return query
-    return pyarrow.RecordBatchReader.from_stream(query)
+    try:
+        return pyarrow.RecordBatchReader.from_stream(query)
+    except pyarrow.ArrowInvalid:
+        # A stream of one bare column, which PyArrow can only read whole.
+        return pyarrow.table({"vectors": pyarrow.chunked_array(query)}).to_reader()
 
 
 def _unbuffered(dataset: Any) -> Any:
     """Options for Parquet, whose reader otherwise keeps all that it has read of a file."""
-    import pyarrow.dataset
+    import pyarrow.dataset  # type: ignore[import-untyped]
 
     if not isinstance(getattr(dataset, "format", None), pyarrow.dataset.ParquetFileFormat):
         return None

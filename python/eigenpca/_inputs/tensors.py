@@ -19,14 +19,13 @@ def is_sparse(tensor: Any) -> bool:
 def as_array(tensor: Any) -> NDArray[Any]:
     """Without its gradient, and copied only from another device. bfloat16 comes as its bits."""
     torch = sys.modules["torch"]
-    array: NDArray[Any]
-    if tensor.dtype is torch.bfloat16:
-        array = tensor.detach().resolve_neg().view(torch.int16).numpy(force=True)
-        return array.view(cells.BFLOAT16_BITS)
-    if tensor.is_floating_point() and tensor.element_size() == 1:
+    is_bfloat16 = tensor.dtype is torch.bfloat16
+    if is_bfloat16:
+        tensor = tensor.detach().resolve_neg().view(torch.int16)
+    elif tensor.is_floating_point() and tensor.element_size() == 1:
         tensor = tensor.float()
-    array = tensor.numpy(force=True)
-    return array
+    array: NDArray[Any] = tensor.numpy(force=True)
+    return array.view(cells.BFLOAT16_BITS) if is_bfloat16 else array
 
 
 def as_sparse(name: str, tensor: Any) -> Any:

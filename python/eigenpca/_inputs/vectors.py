@@ -73,8 +73,8 @@ def _arrow_type(column: Any) -> Any:
 
 
 def _from_arrow(name: str, column: Any) -> NDArray[Any]:
-    import pyarrow
-    import pyarrow.compute
+    import pyarrow  # type: ignore[import-untyped]
+    import pyarrow.compute  # type: ignore[import-untyped]
 
     if not isinstance(column, (pyarrow.Array, pyarrow.ChunkedArray)):
         column = pyarrow.array(column)
