@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 CORE_CHECKS := asan tsan eigen-only clang eigen5 aarch64 no-avx
-.PHONY: demo test properties test-large bench lint install fuzz clean $(CORE_CHECKS)
+.PHONY: demo test test-heavy properties test-large bench lint install fuzz clean $(CORE_CHECKS)
 
 demo: install .venv/has-demo
 	$(BIN)/python python/examples/eigenfaces.py $(DATA)
@@ -14,6 +14,10 @@ test: install .venv/has-test
 	$(BIN)/cmake --build build/python
 	$(CTEST) build/python
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
+
+# With PyTorch, ONNX, scanpy and faiss.
+test-heavy: install .venv/has-heavy
+	$(BIN)/python -m pytest tests/heavy
 
 properties: install .venv/has-test
 	HYPOTHESIS_PROFILE=long $(BIN)/python -m pytest tests/test_properties.py

@@ -130,8 +130,10 @@ CALLS: dict[str, Callable[[], Calls]] = {
 }
 
 
-def rows(machine: Machine) -> Iterator[tuple[str, ...]]:
-    for label, make in CALLS.items():
+def rows(
+    machine: Machine, calls: dict[str, Callable[[], Calls]] = CALLS
+) -> Iterator[tuple[str, ...]]:
+    for label, make in calls.items():
         seconds = {who: timing.seconds for who, timing in in_turns(make(), rounds=4).items()}
         ours = seconds.pop(OURS)
         rival = min(seconds, key=seconds.__getitem__)

@@ -7,8 +7,10 @@ With no names it runs all but the opt-in ones, and draws the chart. It needs Lin
 
 import sys
 import warnings
+from functools import partial
 from importlib.metadata import version
 
+import analyses
 import calls
 import from_cpp
 import hard_inputs
@@ -16,6 +18,7 @@ import machine
 import ratios
 import report
 import solvers
+import sources
 import workloads
 from peers import OURS
 from timing import Timing, in_turns
@@ -30,6 +33,9 @@ RATIOS = ratios.DEFAULT | ratios.OPT_IN | solvers.SWEEPS
 TABLES = {name: ("ratios", rows) for name, rows in RATIOS.items()}
 TABLES["hard-inputs"] = ("hard-inputs", hard_inputs.rows)
 TABLES["calls"] = ("calls", calls.rows)
+TABLES["analyses"] = ("analyses", partial(calls.rows, calls=analyses.CALLS))
+TABLES["sources"] = ("sources", sources.rows)
+TABLES["million-cells"] = ("sources", sources.million_cells)
 TABLES["cpp"] = ("cpp", from_cpp.rows)
 
 
@@ -83,7 +89,14 @@ def main(names: list[str]) -> None:
     warnings.simplefilter("ignore")
     limits = machine.Machine()
     speedups = {}
-    for name in names or [*workloads.DEFAULT, "calls", "cpp", *ratios.DEFAULT]:
+    for name in names or [
+        *workloads.DEFAULT,
+        "calls",
+        "analyses",
+        "sources",
+        "cpp",
+        *ratios.DEFAULT,
+    ]:
         if name in RACES:
             speedups[name] = run_race(name, limits)
             continue

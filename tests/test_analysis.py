@@ -156,11 +156,15 @@ def test_empty_rows_constant_columns_and_complete_data(scale):
     assert not np.shares_memory(unchanged, COMPLETE)
 
 
+def test_impute_leaves_an_empty_column_empty():
+    filled = eigenpca.impute(np.insert(HOLED, 3, np.nan, axis=1), 2)
+    assert np.isnan(filled[:, 3]).all()
+    assert_array_equal(np.delete(filled, 3, axis=1), eigenpca.impute(HOLED, 2))
+
+
 def test_impute_refusals():
     with pytest.raises(RuntimeError, match="did not converge in 2 iterations"):
         eigenpca.impute(HOLED, 2, max_iterations=2)
-    with pytest.raises(ValueError, match=r'column 12 \("ozone"\) is empty'):
-        eigenpca.impute(pd.DataFrame(HOLED).assign(ozone=np.nan), 2)
     with pytest.raises(ValueError, match="infinite"):
         eigenpca.impute(np.where(MISSING, np.inf, HOLED), 2)
     for k in (0, 12):

@@ -128,13 +128,19 @@ def test_categories_and_complex_numbers_are_named(column):
 
 
 @pytest.mark.parametrize("alone", [False, True])
-@pytest.mark.parametrize("cell", [1.5, 2, True, Decimal("1.5"), None], ids=repr)
+@pytest.mark.parametrize("cell", [1.5, 2, True, Decimal("1.5")], ids=repr)
 def test_a_null_is_named(make, cell, alone):
     holes = [cell] * len(X)
     holes[7] = None
-    row = 0 if cell is None else 7
-    with pytest.raises(ValueError, match=rf'X\[{row}, \d\] \(column "holes"\)'):
+    with pytest.raises(ValueError, match=r'X\[7, \d\] \(column "holes"\)'):
         eigenpca.fit(make({"holes": holes} if alone else {**COLUMNS, "holes": holes}))
+
+
+def test_a_column_of_nulls_is_left_out(make):
+    model = eigenpca.fit(make({**COLUMNS, "holes": [None] * len(X)}))
+    assert list(model.feature_weights) == [1] * len(COLUMNS) + [0]
+    with pytest.raises(ValueError, match="every cell"):
+        eigenpca.fit(make({"holes": [None] * len(X)}))
 
 
 def test_a_null_is_named_in_reordered_columns(make):

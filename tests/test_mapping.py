@@ -12,6 +12,7 @@ import pytest
 import scipy.sparse
 import xarray as xr
 import zarr
+from eigenpca import _diagnostics
 from numpy.testing import assert_allclose
 
 X = np.random.default_rng(0).standard_normal((60, 4)) * [5, 3, 2, 1]
@@ -83,7 +84,7 @@ def test_diagnostics_give_arrays_for_whatever_project_takes(make):
 @pytest.mark.parametrize("make", [*MATRICES.values(), lambda: iter([X[:9], FRAME[9:]])])
 def test_the_pieces_of_any_input_make_up_its_rows(make):
     found = []
-    for piece in MODEL._pieces(make()):
+    for piece in _diagnostics._pieces(MODEL._core, make()):
         assert piece.first == len(found)
         found.extend(MODEL.project(piece.table._replace(frame=None)))
     assert_allclose(found, MODEL.project(X), atol=1e-12)

@@ -81,16 +81,9 @@ def test_of_many_correlations_a_spread_is_named_and_the_rest_are_dots():
     assert min(np.hypot(*(a - b)) for a, b in itertools.combinations(tips, 2)) > 0.1
 
 
-class WithLand(eigenpca.Model):
-    """Leaves its second column out. Its third is only constant."""
-
-    def recover(self, Z):
-        return super().recover(Z) * [1, np.nan, 1, 1]
-
-
 def test_a_left_out_feature_is_not_drawn():
-    rows = X * [1, 0, 0, 1]
-    model = WithLand(eigenpca.fit(rows, 2)._core)
+    rows = X * [1, np.nan, 0, 1]
+    model = eigenpca.fit(rows, 2)
     assert ticks(plot.loadings(model, ax=new_axes()).yaxis) == ["x1", "x3", "x4"]
     curve = plot.loadings(model, kind="curves", ax=new_axes()).lines[0]
     assert_array_equal(np.isnan(curve.get_ydata()), [False, True, False, False])

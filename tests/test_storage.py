@@ -233,7 +233,7 @@ def test_every_truncation_and_every_flipped_bit_is_refused(name):
         (lambda data: sealed(data[:-4] + bytes(8)), "longer than its sizes say"),
         (lambda data: data[:16] + b"\xff" * 8 + data[24:], "truncated"),
         (lambda data: altered(data, 8, "I", 3), "version 3, which is newer.*upgrade"),
-        (lambda data: altered(data, 48, "q", 8), "a feature that is newer.*upgrade"),
+        (lambda data: altered(data, 48, "q", 16), "a feature that is newer.*upgrade"),
         (lambda data: altered(data, 12, "I", 3), "unknown kind"),
         (lambda data: state_of(Accumulator()), "holds an accumulator"),
     ],

@@ -9,6 +9,7 @@ from . import _arguments, _core, _inputs
 from ._arguments import Options
 from ._inputs import Reading, arrays
 from ._inputs.batches import check_batch
+from ._inputs.gaps import check_no_gap
 from ._inputs.labels import if_named
 from ._model import Model
 from ._progress import Callback, reporting
@@ -44,7 +45,11 @@ class Accumulator:
 
         `weights` has one count for each row.
         """
-        return self._add(self._read(batch), weights)
+        table = self._read(batch)
+        # One row cannot tell a gap from an empty column, which all later rows would have to share.
+        if table.n_rows == 1 and self._core.n_samples() == 0:
+            check_no_gap("X", table)
+        return self._add(table, weights)
 
     def merge(self, other: "Accumulator") -> Self:
         """Add the rows that another has seen. The lesser `max_components` holds from then on."""

@@ -44,7 +44,7 @@ class CrossValidation(NamedTuple):
     """What `cross_validate` found."""
 
     n_components: int
-    """The fewest that have the least error; may be 0."""
+    """Of the least error, where each must lower it by more than a little; may be 0."""
     errors: Floats
     """`errors[k]` is a cell's mean squared error with k components, in the fitted units."""
 

@@ -89,7 +89,7 @@ class Options(NamedTuple):
     def for_columns(self, names: Expected) -> "Options":
         if self.feature_weights is None:
             return self
-        ordered = _inputs.per_feature("feature_weights", self.feature_weights, names)
+        ordered = _inputs.per_feature("feature_weights", self.feature_weights, names, gaps=True)
         return self._replace(feature_weights=ordered)
 
 

@@ -70,7 +70,7 @@ def _add_group(
     total = Accumulator(limit, threads)
     for offset, (chunks, weights, start) in enumerate(zip(group, counts, starts, strict=True)):
         with rows_from(start, f"row chunk {first_band + offset}"):
-            total.update(total._read(joined(chunks)).with_labels(labels), weights)
+            total._add(total._read(joined(chunks)).with_labels(labels), weights)
     return total
 
 

@@ -12,7 +12,7 @@ from ._inputs import Kind, arrays, classify
 from ._inputs.batches import counts_for
 from ._inputs.labels import Match
 from ._inputs.pieces import Piece, pieces
-from ._mapping import RowMap, method
+from ._mapping import RowMap, of_features
 
 _DIAGNOSIS = np.dtype(
     (np.record, [("t2", float), ("q", float), ("t2_outlier", bool), ("q_outlier", bool)])
@@ -26,7 +26,7 @@ def diagnosis(core: _core.Model, t2_limit: float, q_limit: float) -> RowMap:
         partial(_diagnose, core, t2_limit, q_limit),
         partial(list, _DIAGNOSIS.names or ()),
     )
-    return RowMap(function, core.n_features(), method(core, "feature_names"), None, fields)
+    return of_features(core, function, None, fields)
 
 
 def error_ratio(core: _core.Model, X: Any, weights: Any, threads: int) -> float:

@@ -123,7 +123,7 @@ def _fit_dask(
     if classify(X) is Kind.DASK:
         arrays.numbers("X", np.empty(0, X.dtype))
         sliced.check_count(options.n_components, X.shape)
-        if needs_passes(X):
+        if needs_passes(X, options):
             return fit_dask(X, labels, options, weights, report)
     total = accumulate(X, labels, weights, _limit(options), options.threads or 1, report)
     return total._fit(options, None)

@@ -43,7 +43,7 @@ class RowMap:
     """
     name: str = "X"
     match: Match = Match.AMONG_OTHERS
-    compact: bool = True
+    leaves_out: Callable[[], bool] = bool
     """As in `Reading`."""
 
     def apply(
@@ -81,7 +81,7 @@ class RowMap:
                 return self._map_table(table, out, count, report)
 
     def _reading(self, threads: int) -> Reading:
-        return Reading(self.match, self.compact, True, threads)
+        return Reading(self.match, True, True, threads, self.leaves_out)
 
     def _table(self, given: Any, threads: int) -> Table:
         how = self._reading(threads)
@@ -183,29 +183,35 @@ class RowMap:
                 yield result
 
 
+def of_features(
+    core: _core.Model,
+    function: Callable[..., NDArray[Any]],
+    width: int | None,
+    labels: Callable[[], Sequence[Any]] | None,
+) -> RowMap:
+    """A map of rows that have the model's features."""
+    names, leaves_out = method(core, "feature_names"), partial(_leaves_out, core)
+    return RowMap(function, core.n_features(), names, width, labels, leaves_out=leaves_out)
+
+
 def projection(core: _core.Model) -> RowMap:
     k = core.n_components()
-    names, labels = method(core, "feature_names"), partial(component_names, k)
-    return RowMap(method(core, "project"), core.n_features(), names, k, labels)
+    return of_features(core, method(core, "project"), k, partial(component_names, k))
 
 
 def recovery(core: _core.Model, own_labels: list[Any] | None) -> RowMap:
     """Scores are matched by name only if they bear the names that `project` gives."""
     k = core.n_components()
-    labels = partial(_itself, own_labels) if own_labels else method(core, "feature_names")
-    names = partial(component_names, k)
+    names, labels = partial(component_names, k), _labels(core, own_labels)
     return RowMap(method(core, "recover"), k, names, core.n_features(), labels, "Z", Match.IF_NAMED)
 
 
 def filling(core: _core.Model, own_labels: list[Any] | None) -> RowMap:
-    d, names = core.n_features(), method(core, "feature_names")
-    labels = partial(_itself, own_labels) if own_labels else names
-    return RowMap(method(core, "impute"), d, names, d, labels)
+    return of_features(core, method(core, "impute"), core.n_features(), _labels(core, own_labels))
 
 
 def measure(core: _core.Model, statistic: _core.Statistic, width: int | None) -> RowMap:
-    function = partial(_measure, core, statistic)
-    return RowMap(function, core.n_features(), method(core, "feature_names"), width, None)
+    return of_features(core, partial(_measure, core, statistic), width, None)
 
 
 def method(core: _core.Model, name: str) -> Callable[..., Any]:
@@ -215,6 +221,14 @@ def method(core: _core.Model, name: str) -> Callable[..., Any]:
 
 def _call(core: _core.Model, name: str, *arguments: Any) -> Any:
     return getattr(core, name)(*arguments)
+
+
+def _leaves_out(core: _core.Model) -> bool:
+    return not core.feature_weights().all()
+
+
+def _labels(core: _core.Model, own: list[Any] | None) -> Callable[[], Sequence[Any]]:
+    return partial(_itself, own) if own else method(core, "feature_names")
 
 
 def _itself(labels: list[Any]) -> list[Any]:

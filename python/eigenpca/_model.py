@@ -217,20 +217,23 @@ class Model:
 
         That is its mean under probabilistic PCA, given the row's known cells, these components and
         the noise that they leave. Missing cells are NaN, None, nulls or masked. Known cells,
-        columns that were left out and a frame's other columns stay as they are.
+        columns that were left out and the other columns of a frame in memory stay as they are.
         """
         if type(X) is _ARRAY and threads is None:
             filled = self._core.impute_plain(X)
             if filled is not None:
                 return filled
-        if classify(X) not in _FILLED_IN_KIND:
+        kind = classify(X)
+        if kind is Kind.BATCHES:
+            return (self.impute(batch, threads=threads) for batch in X)
+        if kind not in _FILLED_IN_KIND:
             return _mapping.filling(self._core, self._labels).apply(X, threads=threads)
         gapped = Gapped("X", X, self._core.feature_names)
         count = _arguments.thread_count(threads)
         return gapped.filled_from(self._core.impute(gapped.table.rows, None, count, None))
 
     def rotate(self, method: str = "varimax") -> Rotation:
-        """The components turned so that each loads on few features, as R's functions turn them.
+        """The components turned so that each loads on few features: R's, run to convergence.
 
         The scores of "varimax" stay uncorrelated, and those of "promax" may correlate.
         """
@@ -297,7 +300,9 @@ class Model:
         except ValueError as error:
             error.add_note("diagnose takes a limit that you have found so as q_limit=")
             raise
-        mapping = _diagnostics.diagnosis(self._core, most_t2, _arguments.real("q_limit", most_q))
+        if not _arguments.real("q_limit", most_q) >= 0:
+            raise ValueError(f"q_limit must be a number that is not negative, not {q_limit}")
+        mapping = _diagnostics.diagnosis(self._core, most_t2, float(most_q))
         found = mapping.apply(X, threads=threads)
         return found.view(np.recarray) if type(found) is _ARRAY else found
 
@@ -364,7 +369,7 @@ class Model:
             notes.append("scaled")
         if (weights[used] != 1).any():
             notes.append("weighted features")
-        if left_out := np.count_nonzero(~used):
+        if left_out := int(np.count_nonzero(~used)):
             notes.append(f"{left_out} column{'s' * (left_out > 1)} left out")
         if self.whiten:
             notes.append("whitened")

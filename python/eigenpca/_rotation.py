@@ -59,9 +59,9 @@ class Rotation:
             scores = self._core.project_plain(X)
             if scores is not None:
                 return scores
-        mapping = _mapping.projection(self._model)
-        mapping.function = self._project
-        mapping.labels = partial(component_names, self._model.n_components(), _PREFIX)
+        count = self._model.n_components()
+        labels = partial(component_names, count, _PREFIX)
+        mapping = _mapping.of_features(self._model, self._project, count, labels)
         return mapping.apply(X, out, threads, progress)
 
     def _project(self, *arguments: Any) -> NDArray[Any]:

@@ -40,7 +40,7 @@ struct CrossValidationOptions {
 };
 
 struct CrossValidation {
-  Index n_components = 0;  // the fewest that have the least error
+  Index n_components = 0;  // of the least error, where each must lower it by more than a little
   std::vector<double>
       errors;  // errors[k] is a cell's mean squared error with k components, from 0 up
 };

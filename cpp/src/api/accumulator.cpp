@@ -78,6 +78,7 @@ void Accumulator::update(const Input& batch, const Weights& weights, const Progr
   // No last call of `progress` here: if it threw, the batch would count though the call had failed.
   Team team(thread_count(guarded_->threads), &progress);
   Naming naming{"X", feature_names.empty() ? &stream.summary.feature_names : &feature_names};
+  naming.remedy = "drop the row, or fill it, as with model.impute(batch) from a fit of whole rows";
   naming.rows_before = stream.n_samples();
   const Index cols = stream.summary.cols();
   const Input input = batch.as_rows_of(cols > 0 ? cols : batch.rows());

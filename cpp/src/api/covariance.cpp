@@ -181,7 +181,9 @@ Model fit_covariance(const Input& C, const CovarianceOptions& options) {
   if (const double bytes = cost::direct_bytes(size) * 2 / 3; !fits_in_memory(bytes)) {
     refuse_size(bytes, "decomposing C", "fit(X, n_components) on the rows does without it");
   }
-  const Rows rows(C, {}, team, {"C", &options.feature_names, "a covariance must be finite"});
+  const Rows rows(C, {}, team,
+                  {"C", &options.feature_names,
+                   "drop its row and column, or make C without the gaps in the rows"});
 
   const double tolerance = std::max(kSloppiness, 4 * epsilon);
   auto [lower, peak] = symmetric_part(rows, tolerance, team);

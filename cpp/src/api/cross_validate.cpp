@@ -1,33 +1,39 @@
 // Cross-validation that never predicts a cell from itself (Bro, Kjeldahl, Smilde and Kiers, 2008).
 //
-// The components V come from the other folds. Cell j of a held-out row is predicted by the scores
-// that fit the row's other cells best. As for any least squares fit that leaves one point out, its
-// error is   r_j / (1 - h_j),   where r is the row's plain residual and h_j is the sum of V_ij^2.
-//
-// With t the scores and r the residual for all K components, that for k is r + sum_{i > k} t_i V_i.
-// So three sums over the rows, of r^2, t r' and t t', give each column's squares for every k.
+// The model comes from the other folds. Cell j of a held-out row is predicted as model/gaps.hpp
+// would fill it. With k components V of variances v, the row's scores t and its residual r, the
+// error is
+//   (r_j + noise w_j) / (1 - sum V_ij^2 + noise sum V_ij^2 / v_i),     w = sum t_i V_i / v_i.
+// The residual for k components is that for all of them plus sum_{i > k} t_i V_i. So three sums
+// over the rows, of r^2, t r' and t t', give each column's squared errors for every k.
 #include <algorithm>
 #include <cmath>
 #include <stdexcept>
 
+#include "api/features.hpp"
 #include "api/working_copy.hpp"
 #include "base/contract.hpp"
 #include "eigenpca/analysis.hpp"
 #include "eigenpca/fit.hpp"
 #include "input/checks.hpp"
 #include "linalg/decompositions.hpp"
+#include "model/gaps.hpp"
 #include "model/sparse_scores.hpp"
 #include "passes/sweep.hpp"
 #include "platform/lapack_gate.hpp"
+#include "solvers/scaled_matrix.hpp"
 
 namespace eigenpca {
 namespace {
 
 using std::to_string;
 
-// If 1 - h is under this, the column is a component by itself, and the others predict only its
-// mean.
-constexpr double kLeastSlack = 1e-10;
+// If that divisor is under this, the column is a component by itself: its mean predicts it.
+constexpr double kLeastDivisor = 1e-12;
+// Chance, and noise that differs by column, let components past the rank gain a little. So each
+// must gain this fraction of what one of the directions left holds: errors are compared over the
+// number of those to this power.
+constexpr double kLeastGain = 0.3;
 constexpr Index kBlockRows = 64;
 
 struct ResidualSums {
@@ -82,28 +88,63 @@ ResidualSums sums_over(const Rows& rows, const std::vector<Index>& fold, const M
 Vector errors_in(const Rows& rows, const std::vector<Index>& fold, const ModelState& model,
                  Team& team) {
   Matrix components = model.components;
-  orthonormalise_rows(components, team.size());  // h_j near 1 needs more than the contract gives
+  orthonormalise_rows(components,
+                      team.size());  // a divisor near 0 needs more than the contract gives
   for (Index i = 0; i < components.rows(); ++i) {
     if (model.null[i]) components.row(i).setZero();
   }
   const ResidualSums sums = sums_over(rows, fold, model, components, team);
-  Vector errors(components.rows() + 1);
-  Eigen::RowVectorXd squares = sums.squares;
-  Eigen::RowVectorXd slack = 1 - components.colwise().squaredNorm().array();
-  for (Index k = components.rows(); k > 0; --k) {
-    errors[k] = (slack.array() > kLeastSlack)
-                    .select(squares.array().max(0.0) / slack.array().square(), sums.plain_squares)
-                    .sum();
-    const Index later = components.rows() - k;
-    const auto v = components.row(k - 1);
-    const Eigen::RowVectorXd across =
-        sums.with_scores.row(k - 1) +
-        sums.of_scores.row(k - 1).tail(later) * components.bottomRows(later);
-    squares += v.cwiseProduct(2 * across + sums.of_scores(k - 1, k - 1) * v);
-    slack += v.cwiseAbs2();
+  const Index count = components.rows();
+  Matrix across = sums.with_scores;  // row i: t_i times the residual for i + 1 components
+  Matrix squares = uninitialised(count, rows.cols());  // row i: the squares of that residual
+  squares.row(count - 1) = sums.squares;
+  for (Index i = count - 1; i > 0; --i) {
+    const auto v = components.row(i);
+    squares.row(i - 1) =
+        squares.row(i) + v.cwiseProduct(2 * across.row(i) + sums.of_scores(i, i) * v);
+    across.row(i - 1).noalias() +=
+        sums.of_scores.row(i - 1).tail(count - i) * components.bottomRows(count - i);
   }
+
+  Vector errors(count + 1);
   errors[0] = sums.plain_squares.sum();
+  Matrix shrunk = zeros(count, rows.cols());  // V_i / v_i
+  using Row = Eigen::Array<double, 1, Eigen::Dynamic>;
+  Row w_squares = Row::Zero(rows.cols()), r_times_w = w_squares, unspanned = w_squares + 1,
+      reach = w_squares;
+  for (Index i = 0; i < count; ++i) {
+    if (!model.null[i]) shrunk.row(i) = components.row(i) / model.variance[i];
+    const auto v = components.row(i).array();
+    const auto u = shrunk.row(i).array();
+    const Row t_times_w = sums.of_scores.row(i).head(i) * shrunk.topRows(i);  // w as it was
+    w_squares += u * (2 * t_times_w + sums.of_scores(i, i) * u);
+    r_times_w += u * across.row(i).array() - v * t_times_w;
+    unspanned -= v * v;
+    reach += v * u;
+    const double noise = std::min(noise_after(model, i + 1), model.variance[i]);
+    const Row divisors = unspanned + noise * reach;
+    const Row own = (squares.row(i).array() + noise * (2 * r_times_w + noise * w_squares)).max(0.0);
+    errors[i + 1] = (divisors > kLeastDivisor)
+                        .select(own / divisors.square(), sums.plain_squares.array())
+                        .sum();
+  }
   return errors;
+}
+
+// Feature weights that do what `scale` does for all the rows. A fold's own deviations would magnify
+// a column that happens to vary only in the rows held out.
+std::vector<double> scaling_weights(const Rows& all, const Features& features, Team& team) {
+  const Vector divisors = with_columns(all, features.kept, [&](const Rows& rows) {
+    const Standardisation how{true, true, rows.total_weight() - 1, rows.epsilons(), {}};
+    return ScaledMatrix::by_moments_pass(rows, how, nullptr, team).scaling().divisors;
+  });
+  std::vector<double> weights(all.cols());
+  for (Index j = 0; j < divisors.size(); ++j) {
+    const double weight = std::pow(divisors[j], -2);
+    if (!std::isnormal(weight)) refuse_range();
+    weights[features.kept.empty() ? j : features.kept[j]] = weight;
+  }
+  return weights;
 }
 
 // Of equal sizes but for one, each in rising order.
@@ -128,11 +169,12 @@ CrossValidation cross_validate(const Input& X, Index max_components,
   check_names(options.feature_names, X.cols());
   Index done = 0;
   const Index n_folds = std::min(options.n_folds, X.rows());
-  Options each = inner_options(options.scale, options.threads, options.progress, done, n_folds);
+  Options each = inner_options(false, options.threads, options.progress, done, n_folds);
   each.feature_names = options.feature_names;
   Team team(thread_count(options.threads), &each.progress);
-  const Rows all(X, {}, team);
-  const Index cols = X.cols() - static_cast<Index>(all.empty_columns().size());
+  const Rows all(X, {}, team, {"X", &options.feature_names});
+  const Features features({}, X.cols(), all.empty_columns());
+  const Index cols = features.kept.empty() ? X.cols() : static_cast<Index>(features.kept.size());
   const Index fitted = n_folds > 0 ? X.rows() - ceil_div(X.rows(), n_folds) : 0;
   each.n_components = std::min({max_components, fitted - 1, cols - 1});
   if (*each.n_components < 1) {
@@ -141,6 +183,7 @@ CrossValidation cross_validate(const Input& X, Index max_components,
         to_string(X.rows()) + " x " + to_string(X.cols()));
   }
 
+  if (options.scale) each.feature_weights = scaling_weights(all, features, team);
   Vector errors = Vector::Zero(*each.n_components + 1);
   for (const std::vector<Index>& fold : random_folds(X.rows(), n_folds, options.seed)) {
     Vector is_fitted = Vector::Ones(X.rows());
@@ -157,12 +200,13 @@ CrossValidation cross_validate(const Input& X, Index max_components,
   if (!errors.allFinite()) refuse_range();
 
   // Past an exact rank the errors differ only by rounding.
-  const double least =
-      errors.minCoeff() * (1 + rtol_for(0)) +
-      std::pow(std::min(epsilon_of(X.type()), kFloat32Epsilon) + kContractFloor, 2) * errors[0];
-  const auto best =
-      std::find_if(errors.begin(), errors.end(), [&](double error) { return error <= least; });
-  return {best - errors.begin(), {errors.begin(), errors.end()}};
+  const double rounding =
+      std::pow(4 * std::min(epsilon_of(X.type()), kFloat32Epsilon) + kContractFloor, 2) * errors[0];
+  const Eigen::ArrayXd left =
+      cols - Eigen::ArrayXd::LinSpaced(errors.size(), 0, errors.size() - 1.0);
+  Index best = 0;
+  (errors.array().max(rounding) / left.pow(kLeastGain)).minCoeff(&best);
+  return {best, {errors.begin(), errors.end()}};
 }
 
 }  // namespace eigenpca

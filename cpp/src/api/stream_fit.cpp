@@ -107,6 +107,8 @@ Model fit_held(const Stream& stream, Options options, Team& team) {
   const std::vector<double>& weights = stream.held.weights;
   const Index counted =
       std::count_if(weights.begin(), weights.end(), [](double w) { return w > 0; });
+  checked_divisor(stream.held.n_rows(), stream.held.total_weight, stream.held.is_weighted,
+                  options.ddof);
   const Index n_kept =
       Features(options.feature_weights, summary.cols()).of_kept(summary.epsilons).size();
   options.n_components = request_of(options, summary, counted, n_kept).count;

@@ -25,6 +25,7 @@ class ChosenColumns final : public Source {
     shape_.cols = static_cast<Index>(places.size());
     if (shape_.is_sparse) targets_.assign(all_cols_.count, -1);
     for (Index j = 0; j < shape_.cols; ++j) {
+      if (shape_.is_sparse) reached_.push_back(std::max(places[j], j > 0 ? reached_.back() : 0));
       if (shape_.is_sparse && places[j] >= 0) targets_[places[j]] = j;
       if (shape_.column_types != nullptr)
         types_.push_back(shape_.column_types[std::max<Index>(places[j], 0)]);
@@ -41,7 +42,7 @@ class ChosenColumns final : public Source {
 
   Window window(Span rows, Span cols) const override {
     const Window whole = all_.window(rows, all_cols_);
-    return shape_.is_sparse ? sparse_window(*whole.cells.sparse())
+    return shape_.is_sparse ? sparse_window(*whole.cells.sparse(), cols)
                             : dense_window(*whole.cells.dense(), cols);
   }
 
@@ -83,20 +84,24 @@ class ChosenColumns final : public Source {
             cols.first, memory};
   }
 
-  Window sparse_window(const SparseView& from) const {
+  Window sparse_window(const SparseView& from, Span cols) const {
     struct Arrays {
       Aligned<std::int64_t> starts, columns;
       Aligned<char> values;
     };
     const Index size = size_of(from.type);
-    const Index most = start_of(from, from.rows) - start_of(from, 0);
+    const Span reach{reached_[cols.first], reached_[cols.end() - 1] + 1 - reached_[cols.first]};
+    std::vector<Span> entries(from.rows);
+    Index most = 0;
+    for (Index row = 0; row < from.rows; ++row)
+      most += (entries[row] = entries_in(from, row, reach)).count;
     const auto kept = std::make_shared<const Arrays>(Arrays{Aligned<std::int64_t>(from.rows + 1),
                                                             Aligned<std::int64_t>(most),
                                                             Aligned<char>(most * size)});
     Index count = kept->starts.data()[0] = 0;
-    with_indices(from, [&](const auto* starts, const auto* columns) {
+    with_indices(from, [&](const auto*, const auto* columns) {
       for (Index row = 0; row < from.rows; ++row) {
-        for (Index e = starts[row]; e < starts[row + 1]; ++e) {
+        for (Index e = entries[row].first; e < entries[row].end(); ++e) {
           if (targets_[columns[e]] < 0) continue;
           kept->columns.data()[count] = targets_[columns[e]];
           std::memcpy(kept->values.data() + size * count++, values_from(from, e).first, size);
@@ -116,6 +121,7 @@ class ChosenColumns final : public Source {
   std::vector<Type> types_;
   std::vector<Span> runs_;      // of columns that are adjacent in the source too, or are all zeros
   std::vector<Index> targets_;  // of sparse rows: where each of the source's columns goes
+  std::vector<Index> reached_;  // and for each of these, the last of the source's up to it
 };
 
 }  // namespace

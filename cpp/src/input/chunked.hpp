@@ -103,6 +103,9 @@ class Chunked final : public Source {
   // Whether a chunk holds whole rows of M = A', or else of M = A. Only then is M'M a sum over
   // chunks.
   bool has_rows_of(bool transposed) const { return transposed == layout_->by_columns; }
+  // Whether it is cut by columns because it is wide, though too many may since have been left out.
+  bool is_cut_as_wide() const { return layout_->by_columns && layout_->cols > layout_->n_rows; }
+  Index n_chunks() const { return layout_->n_chunks(); }
   // What reading all chunks once costs, in flops of the product kernel.
   double price() const;
   // One chunk in memory, without weights; or null.

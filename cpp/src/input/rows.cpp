@@ -176,7 +176,11 @@ std::vector<Index> Rows::empty_columns() const {
   Vector cells(empty.empty() ? 0 : cols());
   for (Index row = 1; row < n_rows() && !empty.empty(); ++row) {
     team_.advance();
-    read_row(row, {empty.front(), empty.back() - empty.front() + 1}, &cells[empty.front()]);
+    if (is_sparse()) {
+      for (const Index j : empty) read_row(row, {j, 1}, &cells[j]);
+    } else {
+      read_row(row, {empty.front(), empty.back() - empty.front() + 1}, &cells[empty.front()]);
+    }
     empty.erase(
         std::remove_if(empty.begin(), empty.end(), [&](Index j) { return !std::isnan(cells[j]); }),
         empty.end());
@@ -222,7 +226,10 @@ void Rows::refuse_cell(Index row, Index col, double value) const {
   }
   std::string complaint = "is infinite; every cell must be finite";
   if (std::isnan(value)) {
-    complaint = std::string("is NaN; ") + naming_.remedy;
+    complaint = std::string("is NaN; ") +
+                (naming_.remedy != nullptr ? naming_.remedy
+                 : is_sparse() ? "drop the row, or fill the cell"
+                               : "drop the row, or fill it with eigenpca.impute(X, n_components)");
   } else if (type() == Type::long_double) {
     complaint = "is infinite or beyond float64's range; every cell must be finite";
   }

@@ -17,8 +17,8 @@ namespace eigenpca {
 struct Naming {
   const char* matrix = "X";
   const std::vector<std::string>* columns = nullptr;
-  const char* remedy = "drop the row, or fill it with eigenpca.impute(X, n_components)";
-  Index rows_before = 0;  // in a stream, of which the matrix is one batch
+  const char* remedy = nullptr;  // for NaN; by default, one that suits rows to be fitted
+  Index rows_before = 0;         // in a stream, of which the matrix is one batch
   const std::vector<Index>* places =
       nullptr;  // of the columns in what the user gave, if not the same
 };

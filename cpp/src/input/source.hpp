@@ -14,7 +14,8 @@ namespace eigenpca {
 // out[0..cols.count) = one row's cells, or one part of them.
 void read_row(const Input& input, Index row, Span cols, double* out, Part part = Part::nearest);
 
-// Cells in memory: the rows asked for, and at least the columns asked for. Sparse rows are whole.
+// Cells in memory: the rows asked for, and at least the columns asked for. Sparse rows keep their
+// columns' numbers.
 struct Window {
   Input cells;
   Index first_col = 0;                // the source's column that is column 0 here

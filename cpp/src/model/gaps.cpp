@@ -120,13 +120,13 @@ class Filler {
     }
   }
 
-  // The least eigenvalue is at least noise / v1, and at least one over the trace of the inverse.
+  // The least eigenvalue is at least noise / v1, and at least one over any norm of the inverse.
   bool is_well_conditioned(const Eigen::LLT<Eigen::MatrixXd>& factor) const {
     if (factor.info() != Eigen::Success) return false;
     if (noise_ >= least_eigenvalue_ * model_.variance[0]) return true;
-    Eigen::MatrixXd inverse = Eigen::MatrixXd::Identity(factor.rows(), factor.rows());
-    factor.matrixL().solveInPlace(inverse);
-    return inverse.squaredNorm() * least_eigenvalue_ <= 1;
+    const Eigen::MatrixXd inverse =
+        factor.solve(Eigen::MatrixXd::Identity(factor.rows(), factor.rows()));
+    return inverse.cwiseAbs().colwise().sum().maxCoeff() * least_eigenvalue_ <= 1;
   }
 
   // Where the known cells hardly show some component. The gaps are V'z at them, for the z that
@@ -193,8 +193,16 @@ void fill_gaps(const ModelState& model, Index count, double noise, const Rows& r
   });
 }
 
-// The noise is the mean variance of the directions that are left. Where none is, the last component
-// stands for it, and the covariance is then the model's own.
+double noise_after(const ModelState& model, Index count) {
+  const double discarded = model.discarded ? model.discarded->sums()[0] * model.total_variance
+                                           : model.total_variance - model.variance.sum();
+  const double left =
+      std::max(discarded, 0.0) + model.variance.tail(model.n_components() - count).sum();
+  return left / std::max<Index>((model.feature_variance.array() > 0).count() - count, 1);
+}
+
+// Where no direction is left, the last component stands for the noise, and the covariance is then
+// the model's own.
 void Model::impute(const Input& X, const Output& filled, int threads,
                    const Progress& progress) const {
   const ModelState& model = *state_;
@@ -205,13 +213,10 @@ void Model::impute(const Input& X, const Output& filled, int threads,
   const Index varying = (model.feature_variance.array() > 0).count();
   const Index rank = std::find(model.null.begin(), model.null.end(), true) - model.null.begin();
   const Index count = std::max<Index>(std::min(rank, varying - 1), 0);
-  const double discarded = model.discarded ? model.discarded->sums()[0] * model.total_variance
-                                           : model.total_variance - model.variance.sum();
-  const double left =
-      std::max(discarded, 0.0) + model.variance.tail(model.n_components() - count).sum();
+
   Team team(thread_count(threads), &progress);
-  fill_gaps(model, count, left / std::max<Index>(varying - count, 1),
-            Rows(input, {}, team, model.naming()), out, team);
+  fill_gaps(model, count, noise_after(model, count), Rows(input, {}, team, model.naming()), out,
+            team);
   team.finish();
 }
 

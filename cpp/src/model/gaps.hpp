@@ -11,6 +11,9 @@
 
 namespace eigenpca {
 
+// The mean variance in the directions that the model's first `count` components leave.
+double noise_after(const ModelState& model, Index count);
+
 // Writes the rows with each NaN filled from the model's first `count` components, but for those of
 // columns that it left out. `noise` is the variance in each direction that those components leave.
 void fill_gaps(const ModelState& model, Index count, double noise, const Rows& rows,

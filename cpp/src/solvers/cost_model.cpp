@@ -29,6 +29,8 @@ constexpr double kFloat32WeightReach = 1e20;
 // Products with a coarse copy add this many times the rounding of the copy itself.
 constexpr double kCopyProductError = 8;
 
+// Clearing one cell of a chunk's own matrix, and adding it to the sum.
+constexpr double kChunkCell = 250;
 // For chunks, Lanczos's block grows up to this. The steps that it takes besides one for each block
 // of pairs fall as its width to this power.
 constexpr Index kWidestBlock = 128;
@@ -136,6 +138,7 @@ double forming_and_decomposing(const Job& job, const Precision& precision, doubl
   double form =
       1.0 * rows.n_rows() * rows.cols() * (kScatterOverhead * size * precision.cost + kReadCell);
   if (has_sparse_scatter(rows, job.is_wide())) form = sparse_scatter_cost(rows, job.is_wide());
+  if (rows.chunked() != nullptr) form += kChunkCell * rows.chunked()->n_chunks() * size * size;
   const auto products = on_matrix(size, cheapest_copy(size, job.request), count);
   return form + job.price_of_pass() +
          std::min(eigenpairs_cost(size, count), lanczos::run_cost(products, count, flatness));

@@ -19,8 +19,11 @@ struct Job {
   const Standardisation standardisation;
   const Request request;
 
-  bool is_wide() const { return rows.cols() > rows.n_rows(); }
-  Index short_side() const { return std::min(rows.n_rows(), rows.cols()); }
+  bool is_wide() const {
+    return rows.cols() > rows.n_rows() ||
+           (rows.chunked() != nullptr && rows.chunked()->is_cut_as_wide());
+  }
+  Index short_side() const { return is_wide() ? rows.n_rows() : rows.cols(); }
   // Whether M'M can be formed by one pass. Chunks give only that of the side that they are cut
   // along.
   bool can_form(bool transposed) const {

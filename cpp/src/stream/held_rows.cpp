@@ -34,9 +34,8 @@ Span entries_of(const SparseView& view) {
 
 bool HeldRows::can_take(const Rows& rows) const {
   // Those after float64 are rare, and long double has no form that all systems share.
-  if (!rows.is_sparse() || rows.counted() == 0 || rows.type() > Type::float64 ||
-      (n_rows() > 0 && rows.type() != type) || rows.greatest_weight() > kReach ||
-      rows.least_weight() < 1 / kReach ||
+  if (!rows.is_sparse() || rows.type() > Type::float64 || (n_rows() > 0 && rows.type() != type) ||
+      rows.greatest_weight() > kReach || rows.least_weight() < 1 / kReach ||
       rows.cells() + starts.back() > std::numeric_limits<std::int32_t>::max()) {
     return false;
   }

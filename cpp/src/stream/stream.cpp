@@ -25,6 +25,9 @@ using std::to_string;
 // The sum begins once there are this many rows a column: a squarer matrix is ill-conditioned.
 constexpr Index kRowsPerColumn = 2;
 
+constexpr const char* kDoesWithLess =
+    "fit(X, n_components) on a file, a memory map or sparse batches of one type does with less";
+
 // The other group's mean less this one's.
 Vector step_between(const StreamSummary& own, const Shift& mean) {
   if (own.weight == 0) return Vector::Zero(mean.high.size());
@@ -106,8 +109,7 @@ double bytes_of_sum(Index cols) { return 1.0 * sizeof(double) * cols * cols; }
 
 void require_memory_for_sum(Index cols) {
   if (const double bytes = cost::direct_bytes(cols); !fits_in_memory(bytes)) {
-    refuse_size(bytes, "a stream of " + to_string(cols) + " columns",
-                "fit(X, n_components) on a memory map or a sparse matrix does with less");
+    refuse_size(bytes, "a stream of " + to_string(cols) + " columns", kDoesWithLess);
   }
 }
 
@@ -172,17 +174,23 @@ void Stream::update(const Rows& rows, const std::vector<std::string>& feature_na
 
 bool Stream::try_hold(const Rows& rows, const std::vector<std::string>& feature_names, Team& team) {
   const Index cols = rows.cols();
-  if (!rows.is_sparse()) return false;
+  if (!rows.is_sparse() && held.n_rows() == 0) return false;
+  if (rows.n_rows() == 0 || (summary.cols() > 0 && cols != summary.cols())) return false;
+  // Held rows and added ones can be fitted together only through the sum.
   const bool sum_fits = fits_in_memory(cost::direct_bytes(cols));
   const double bytes = rows.cells() * (size_of(rows.type()) + 4.0);
-  if ((sum_fits && bytes >= bytes_of_sum(cols)) || !held.can_take(rows)) return false;
+  if ((sum_fits ? bytes >= bytes_of_sum(cols) : summary.n_samples > 0) || !held.can_take(rows)) {
+    if (sum_fits || held.n_rows() == 0) return false;
+    rows.refuse_non_finite();
+    release_held(team);
+    return false;
+  }
   if (const double needed = 2 * (held.bytes() + bytes); !fits_in_memory(needed)) {
     refuse_size(needed, "a stream of these sparse rows", "write them to a file, and fit that");
   }
   // The first batch, or the first with names, says what the columns are.
   std::optional<StreamSummary> before;
-  if (cols != summary.cols() ||
-      (!feature_names.empty() && feature_names != summary.feature_names)) {
+  if (summary.cols() == 0 || (!feature_names.empty() && feature_names != summary.feature_names)) {
     before = std::exchange(
         summary,
         joined(summary,
@@ -252,15 +260,25 @@ void Stream::add(const Rows& rows, const std::vector<std::string>& feature_names
 
 void Stream::merge(const Stream& other, Team& team) {
   if (other.held.n_rows() == 0) return merge_added(other, team);
+  const Input input = other.held.input(other.summary.cols());
+  const Rows rows(input, other.held.row_weights(), team);
+  if (other.summary.n_samples == 0) {
+    const auto most = joined(summary, other.summary, "the other accumulator").max_components;
+    update(rows, other.summary.feature_names, team);
+    summary.max_components = most;
+    return;
+  }
   Stream both = *this;
   both.merge_added(other, team);
-  const Input input = other.held.input(other.summary.cols());
-  both.update(Rows(input, other.held.row_weights(), team), {}, team);
+  both.update(rows, {}, team);
   *this = std::move(both);
 }
 
 void Stream::merge_added(const Stream& other, Team& team) {
   const StreamSummary& theirs = other.summary;
+  if (theirs.n_samples > 0 && held.n_rows() > 0 &&
+      !fits_in_memory(cost::direct_bytes(summary.cols())))
+    release_held(team);
   StreamSummary next = joined(summary, theirs, "the other accumulator");
   if (n_samples() == 0) {
     next.left_out = theirs.left_out;
@@ -378,8 +396,7 @@ void Stream::reserve_waiting(Index rows, Index cols) {
   const double needed = static_cast<double>(waiting.size()) + 1.0 * rows * cols;
   if (needed <= static_cast<double>(waiting.capacity())) return;
   if (const double bytes = 2.5 * sizeof(double) * needed; !fits_in_memory(bytes)) {
-    refuse_size(bytes, "a stream of " + to_string(cols) + " columns",
-                "fit(X, n_components) on a memory map or a sparse matrix does with less");
+    refuse_size(bytes, "a stream of " + to_string(cols) + " columns", kDoesWithLess);
   }
   waiting.reserve(std::max(static_cast<std::size_t>(needed), waiting.capacity() * 3 / 2));
 }

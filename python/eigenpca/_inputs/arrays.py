@@ -1,7 +1,7 @@
 """Views what users hold as a NumPy array of real numbers, or says why it is not one."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import chain
 from typing import Any
 
@@ -26,7 +26,9 @@ def numbers(name: str, given: Any) -> NDArray[Any]:
     return cells.real(name, np.asarray(unmasked(name, given)))
 
 
-def matrix(name: str, given: Any, *, compact: bool = False) -> NDArray[Any]:
+def matrix(
+    name: str, given: Any, *, compact: bool = False, leaves_out: Callable[[], bool] = lambda: True
+) -> NDArray[Any]:
     """As `numbers`, but a column that is masked throughout becomes NaN, as land in a sea.
 
     With `compact`, bfloat16 stays as it is: the core reads it, and NumPy's sums may not.
@@ -35,7 +37,9 @@ def matrix(name: str, given: Any, *, compact: bool = False) -> NDArray[Any]:
         return given
     array = tensors.as_array(given) if tensors.is_tensor(given) else loaded(name, given)
     if (mask := mask_of(array)) is not None:
-        _refuse_masked(name, mask & ~mask.all(axis=tuple(range(mask.ndim - 1))))
+        _refuse_masked(
+            name, mask & ~mask.all(axis=tuple(range(mask.ndim - 1))) if leaves_out() else mask
+        )
         return cells.with_gaps(name, np.asarray(array), mask)
     array = np.asarray(array)
     return array if compact and cells.is_bfloat16(array.dtype) else cells.real(name, array)

@@ -104,7 +104,9 @@ def joined(chunks: Sequence[Any]) -> Any:
         import scipy.sparse
 
         return scipy.sparse.hstack(list(map(_as_sparse, chunks)), format="csr")
-    return np.concatenate([arrays.matrix("X", chunk) for chunk in chunks], axis=-1)
+    if any(arrays.mask_of(chunk) is not None for chunk in chunks):
+        return np.ma.concatenate(chunks, axis=-1)
+    return np.concatenate([arrays.numbers("X", chunk) for chunk in chunks], axis=-1)
 
 
 def stacked(chunks: Sequence[Any]) -> Any:

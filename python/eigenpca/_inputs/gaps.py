@@ -9,7 +9,7 @@ from . import arrays, cells
 from .kinds import Kind, classify
 from .labels import Expected, Match
 from .sliced import is_sparse
-from .tables import Reading, table
+from .tables import Reading, Table, table
 
 
 class Gapped:
@@ -52,6 +52,15 @@ class Gapped:
 
         result = refilled(self.table.frame, filled, np.isnan(self._exact))
         return result.iloc[0] if self.table.is_row else result
+
+
+def check_no_gap(name: str, row: Table) -> None:
+    values = row.rows[0] if isinstance(row.rows, tuple) else row.rows
+    if len(gaps := np.flatnonzero(np.isnan(cells.real(name, values)))):
+        j = row.rows[1][gaps[0]] if isinstance(row.rows, tuple) else gaps[0]
+        column = f'(column "{row.names[j]}") ' if row.names else ""
+        advice = "drop the row; or if that column has no known cell, begin with two rows or more"
+        raise cells.about_cell(ValueError, name, (0, j), f"{column}is NaN; {advice}")
 
 
 def _is_wider_than_float64(rows: NDArray[Any]) -> bool:

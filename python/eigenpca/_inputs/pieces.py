@@ -11,6 +11,8 @@ from .labels import Expected
 from .tables import Reading, Table, table
 from .wrappers import unwrapped
 
+_END = object()
+
 
 class Piece(NamedTuple):
     table: Table
@@ -40,9 +42,11 @@ def pieces(
 
 
 def read_each(name: str, parts: Any, names: Expected, how: Reading) -> Iterator[Piece]:
-    first = 0
-    for part in parts:
+    first, parts = 0, iter(parts)
+    while True:
         with rows_from(first):
+            if (part := next(parts, _END)) is _END:
+                return
             piece = Piece(table(name, part, one_row=True, names=names, how=how), first)
         yield piece
         first += piece.length

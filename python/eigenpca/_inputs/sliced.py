@@ -66,9 +66,9 @@ def entry_counts(X: Any) -> NDArray[Any]:
     return np.diff(X.group["indptr"][:])
 
 
-def cell_bytes(X: Any) -> int:
-    """netCDF's and xarray's cells may be wider once they are decoded, which does no harm."""
-    return max(np.dtype(getattr(X, "dtype", np.float64)).itemsize, 1)
+def declared_type(X: Any) -> np.dtype[Any]:
+    """netCDF's cells may be of another once they are decoded."""
+    return np.dtype(getattr(X, "dtype", np.float64))
 
 
 def chunk_shape(X: Any) -> tuple[int, int] | None:

@@ -1,7 +1,7 @@
 """Any kind of input as rows in memory, in the form that the core reads."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -57,6 +57,8 @@ class Reading(NamedTuple):
     """Any axes before the last become rows."""
     threads: int = 1
     """For copying; 0 leaves their number open."""
+    leaves_out: Callable[[], bool] = lambda: True
+    """Whether a column may be masked throughout."""
 
 
 _PLAIN = Reading()
@@ -94,7 +96,7 @@ def table(
             return Table(sparse.compressed_rows(name, given), is_row=given.ndim == 1)
         if isinstance(given, Selection):
             given = given[:]
-    rows = arrays.matrix(name, given, compact=how.compact)
+    rows = arrays.matrix(name, given, compact=how.compact, leaves_out=how.leaves_out)
     if rows.ndim == 2:
         return Table(rows)
     if rows.ndim > 2 and how.leading_axes:
@@ -104,8 +106,13 @@ def table(
     return Table(rows, is_row=True)
 
 
-def per_feature(name: str, given: Any, names: Expected) -> NDArray[Any] | None:
-    """A vector with an entry for each column, matched by name if both have names. Masked is NaN."""
+def per_feature(
+    name: str, given: Any, names: Expected, *, gaps: bool = False
+) -> NDArray[Any] | None:
+    """A vector with an entry for each column, matched by name if both have names.
+
+    With `gaps`, a masked entry is NaN.
+    """
     if given is None:
         return None
     if isinstance(given, Mapping):
@@ -119,7 +126,7 @@ def per_feature(name: str, given: Any, names: Expected) -> NDArray[Any] | None:
     elif classify(given) in LABELLED and names():
         row = table(name, given, one_row=True, names=names)
         given = np.asarray(row.rows).ravel() if row.n_rows == 1 else row.rows
-    values = arrays.vector(name, arrays.with_gaps(name, given))
+    values = arrays.vector(name, arrays.with_gaps(name, given) if gaps else given)
     if values is not None and len(values) == 0:
         raise ValueError(f"{name} is empty, but needs one entry for each column")
     return values

@@ -26,9 +26,11 @@ _KEPT_BYTES = 2**28
 _KEPT_SHARE = 1 / 4
 
 
-def needs_passes(X: Any) -> bool:
+def needs_passes(X: Any, options: Options) -> bool:
+    """A stream knows no feature weights until it ends, so it reads columns of weight 0 too."""
     n, d = X.shape
-    return bool(n != 0 and (d > _WIDEST_STREAM or d > n))
+    is_stream = options.feature_weights is None and not (d > _WIDEST_STREAM or d > n)
+    return bool(n != 0 and d > 0 and not is_stream)
 
 
 def fit_dask(

@@ -39,7 +39,7 @@ def is_read_whole(X: Any, options: Options) -> bool:
     if n == 0 or d == 0:
         return True
     if not sliced.is_sparse(X):
-        return bool(n * d * sliced.cell_bytes(X) <= CHUNK_BYTES)
+        return bool(n * d * sliced.declared_type(X).itemsize <= CHUNK_BYTES)
     is_across = sliced.is_by_column(X) != (d > n)
     is_small = _ENTRY_BYTES * int(sliced.entry_counts(X).sum()) <= CHUNK_BYTES
     return is_small or (is_across and needs_normal_matrix(X.shape, options))
@@ -103,7 +103,7 @@ def _sparse_cut(X: Any) -> tuple[Cut, Read]:
 def _dense_cut(X: Any, options: Options, closing: ExitStack) -> tuple[Cut, Read]:
     """Along the long side, in whole chunks of the file; where that cannot be, of a copy of it."""
     n, d = X.shape
-    by_columns, cell = d > n, sliced.cell_bytes(X)
+    by_columns, cell = d > n, max(sliced.declared_type(X).itemsize, 1)
     short, long = sorted(X.shape)
     size = CHUNK_BYTES
     if needs_normal_matrix(X.shape, options):
@@ -126,4 +126,6 @@ def _dense_cut(X: Any, options: Options, closing: ExitStack) -> tuple[Cut, Read]
     else:
         read = lambda span: dense_cells(X[span], span.start)  # noqa: E731
     price = PLAIN if sliced.is_plain(X) or not is_direct else DEAR
-    return Cut(n, d, X.dtype, None, by_columns, [*range(0, long, lines), long], price), read
+    return Cut(
+        n, d, sliced.declared_type(X), None, by_columns, [*range(0, long, lines), long], price
+    ), read

@@ -11,6 +11,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from .. import _inputs
+from .._inputs.labels import Match
 from .._model import Floats, Model
 from . import _arrows, _canvas, _legend
 from ._cloud import check_rows, cloud
@@ -82,7 +84,7 @@ def _points(model: Model, X: Any) -> Floats:
     if _canvas.left_out(model).any():
         raise ValueError("this picture is for data with 2 features, but the model leaves one out")
     model.project(X)  # refuses what the model cannot read, by row and column
-    rows = X.toarray() if hasattr(X, "toarray") else model._table(X).rows
+    rows = X.toarray() if hasattr(X, "toarray") else _dense(model, X)
     return np.asarray(rows, dtype=np.float64).reshape(-1, 2)
 
 
@@ -96,3 +98,8 @@ def _draw_points(
     _canvas.title_axes(ax, *titles)
     _canvas.keep_angles(ax, model.scale[0] / model.scale[1])
     return ax, shown
+
+
+def _dense(model: Model, X: Any) -> Any:
+    how = _inputs.Reading(Match.AMONG_OTHERS)
+    return _inputs.table("X", X, one_row=True, names=model._core.feature_names, how=how).rows
