@@ -316,7 +316,7 @@ def test_grid_search_in_worker_processes():
         ({"n_components": 8}, TALL, None, r"between 0 and min\(n_samples, n_features\)=7"),
         ({"n_components": -1}, TALL, None, "n_components"),
         ({"n_components": 1.0}, TALL, None, "n_components"),
-        ({"n_components": "mle"}, WIDE, None, "n_samples=12 >= n_features=20"),
+        ({"n_components": "mle"}, WIDE, None, "n_samples=12 and n_features=20"),
         ({"svd_solver": "fast"}, TALL, None, "svd_solver"),
         ({}, TALL[:1], None, "1 sample"),
         ({}, TALL, np.full(80, 1 / 80), "sum must be at least 2"),

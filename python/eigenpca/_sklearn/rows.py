@@ -1,0 +1,97 @@
+"""Checks rows, and keeps what scikit-learn's validation would lose: masks, labels and digits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _inputs
+from .._inputs import Kind, Table, arrays, cells, classify, sparse, xarray
+from .._inputs.labels import Expected, names_of
+from . import array_api
+
+
+def prepared(X: Any, names: Expected = tuple) -> Any:
+    """X for scikit-learn to validate: without masked cells or a stored index, and in order."""
+    kind = classify(X)
+    if kind is Kind.FRAME:
+        from .._inputs.frames import without_stored_index
+
+        return without_stored_index(X, names)
+    if kind in (Kind.SPARSE, Kind.SERIES):
+        return X
+    if kind is Kind.XARRAY:
+        X, _ = xarray.in_order("X", X, names())
+    array = arrays.unmasked("X", array_api.to_numpy(X) if array_api.is_dispatched(X) else X)
+    # scikit-learn reads a list of float32 rows as float64.
+    return (
+        array.astype(np.float64) if array.dtype == np.float32 and not hasattr(X, "dtype") else array
+    )
+
+
+def xarray_names(X: Any) -> list[str]:
+    return names_of(xarray.labels_of(X)) if classify(X) is Kind.XARRAY else []
+
+
+def with_all_digits(X: Any, rows: Any) -> Any:
+    """The validated rows, or X read anew if they have rounded its whole numbers."""
+    if rows is X or not isinstance(rows, np.ndarray) or rows.dtype != np.float64:
+        return rows
+    whole = [j for j, dtype in enumerate(_column_types(X)) if dtype.kind in "iuO"]
+    if whole and cells.exceeds_float64(rows[:, whole]):
+        return _inputs.table("X", X).rows
+    return rows
+
+
+def table(X: Any, rows: Any, names: Sequence[str]) -> Table:
+    """The validated rows, with the types that their columns had in X."""
+    dtypes = None if rows is X else cells.own_types(_column_types(X), rows.dtype)
+    return _inputs.table("X", rows)._replace(names=names, dtypes=dtypes)
+
+
+def checked_weights(given: Any, count: int) -> NDArray[Any] | None:
+    if given is None:
+        return None
+    weights = arrays.numbers("sample_weight", given)
+    if weights.ndim == 0:
+        weights = np.full(count, weights)
+    if weights.shape != (count,):
+        raise ValueError(f"sample_weight must have shape ({count},), not {weights.shape}")
+    if not (valid := np.isfinite(weights) & (weights >= 0)).all():
+        row = valid.argmin()
+        raise ValueError(f"sample_weight[{row}] is {weights[row]}; it must be finite and >= 0")
+    return weights
+
+
+def refuse_empty_columns(rows: Any, weights: NDArray[Any] | None, names: Sequence[str]) -> None:
+    """The core refuses NaN unless it fills a column, and then any row that counts shows it."""
+    if isinstance(rows, np.ndarray):
+        sample = rows[0 if weights is None else weights.argmax()]
+    else:
+        sample = rows.data
+    if not np.isfinite(sample).all():
+        refuse_non_finite(rows, names)
+
+
+def refuse_non_finite(rows: Any, names: Sequence[str]) -> None:
+    if isinstance(rows, np.ndarray):
+        places = np.argwhere(~np.isfinite(rows))
+    else:
+        rows = sparse.as_csr("X", rows)
+        entries = rows.tocoo()
+        places = np.column_stack([entries.row, entries.col])[~np.isfinite(entries.data)]
+    if len(places):
+        row, column = places[0]
+        label = f'(column "{names[column]}") ' if names else ""
+        value = "NaN" if np.isnan(rows[row, column]) else "infinite"
+        complaint = f"{label}is {value}; drop the row, or fill the cell"
+        raise cells.about_cell(ValueError, "X", (row, column), complaint)
+
+
+def _column_types(X: Any) -> list[np.dtype[Any]]:
+    if classify(X) is Kind.FRAME:
+        from .._inputs.frames import column_types
+
+        return column_types(X)
+    return [X.dtype] * int(X.shape[1])
