@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 import scipy.sparse
 import sklearn
-from eigenpca.sklearn import PCA
+from eigenpca.sklearn import PCA, IncrementalPCA, TruncatedSVD
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import assert_contract, with_spectrum
 from scipy.stats import multivariate_normal
@@ -52,7 +52,9 @@ def assert_same_fit(found, expected, rtol=1e-9):
         assert getattr(found, name) == getattr(expected, name)
 
 
-@estimator_checks.parametrize_with_checks([PCA(2), PCA(2, whiten=True)])
+@estimator_checks.parametrize_with_checks(
+    [PCA(2), PCA(2, whiten=True), IncrementalPCA(2), TruncatedSVD(2)]
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -73,8 +75,9 @@ def test_estimator_checks(estimator, check):
         "check_transformer_get_feature_names_out_pandas",
     ],
 )
-def test_output_and_name_checks(check):
-    getattr(estimator_checks, check)("PCA", PCA(2))
+@pytest.mark.parametrize("cls", [PCA, IncrementalPCA, TruncatedSVD])
+def test_output_and_name_checks(cls, check):
+    getattr(estimator_checks, check)(cls.__name__, cls(2))
 
 
 def test_the_constructor_and_attributes_are_all_there():
@@ -112,6 +115,29 @@ def test_a_whitened_fit_of_every_component_is_the_normal_distribution_of_the_row
     assert_same(pca.get_covariance(), C)
     assert_same(pca.get_precision(), np.linalg.inv(C))
     assert_same(pca.score_samples(TALL), multivariate_normal(TALL.mean(axis=0), C).logpdf(TALL))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(
+    ("n", "d", "rank", "k"),
+    [(60, 8, 3, 3), (60, 8, 3, 5), (60, 8, 7, 8), (9, 30, 8, 9), (600, 520, 3, 3)],
+)
+def test_a_likelihood_without_noise_is_refused(n, d, rank, k, dtype):
+    X = (with_spectrum(n, d, np.linspace(2, 1, rank)) + 5).astype(dtype)
+    pca = PCA(k).fit(X)
+    assert pca.noise_variance_ == 0
+    assert_same(pca.get_covariance(), np.cov(X.T), 1e-5)
+    for call in (pca.get_precision, lambda: pca.score(X), lambda: pca.score_samples(X)):
+        with pytest.raises(
+            ValueError, match=f"no noise is left.* only {rank} of {d} .*than {rank}"
+        ):
+            call()
+    assert np.isfinite(PCA(rank - 1).fit(X).score(X))
+
+
+def test_noise_beside_a_column_of_timestamps_is_not_rounding():
+    X = np.column_stack([1e18 + 1e9 * np.arange(80), TALL])
+    assert PCA(3).fit(X).noise_variance_ > 0.1
 
 
 def test_no_components():
@@ -202,6 +228,13 @@ def test_weights_are_routed_through_a_pipeline():
             RidgeClassifier().set_fit_request(sample_weight=False),
         ).fit(TALL, TALL[:, 0] > 3, sample_weight=weights)
     assert steps[0].model_.total_weight == weights.sum()
+
+
+def test_weights_for_a_later_step_pass_by():
+    with sklearn.config_context(enable_metadata_routing=True):
+        steps = make_pipeline(PCA(2), RidgeClassifier().set_fit_request(sample_weight=True))
+        steps.fit(TALL, TALL[:, 0] > 3, sample_weight=1 + np.arange(80) % 3)
+    assert steps[0].model_.total_weight == 80
 
 
 @pytest.mark.parametrize("size", [1, 7, 80])

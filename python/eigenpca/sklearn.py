@@ -142,9 +142,10 @@ class PCA(Centred, decomposition.PCA):  # type: ignore[misc]
             )
         most = min(count, self.n_features_in_)
         if (self._count() or 1) > most:
+            solver = "full" if self.svd_solver == "auto" else self.svd_solver
             return (
                 f"n_components={self.n_components} must be between 0 and "
-                f"min(n_samples, n_features)={most} with svd_solver={self.svd_solver!r}"
+                f"min(n_samples, n_features)={most} with svd_solver={solver!r}"
             )
         return None
 
@@ -249,6 +250,8 @@ class TruncatedSVD(Estimator, decomposition.TruncatedSVD):  # type: ignore[misc]
     model_ : eigenpca.Model
         The fitted model, with `center=False` and `ddof=0`. Its variances are mean squares.
     """
+
+    _ORDER = "F"  # a sparse row then reads only its own columns
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit the rows of X, dense or sparse, and return their scores. `y` is ignored."""

@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils.extmath import row_norms
 
 from .._inputs import cells, sparse
 
-_BLOCK_CELLS = 2**19
+_BLOCK_CELLS = 2**18
+# A row whose length differs from the mean's by this share is at least as far from it.
+_NEAR = 0.2
 
 
 class Affine(NamedTuple):
@@ -31,7 +34,7 @@ class Affine(NamedTuple):
             if isinstance(rows, np.ndarray):
                 scores = self._dense_scores(rows, dtype)
             else:
-                scores = self._sparse_scores(sparse.as_csr("X", rows))
+                scores = self._sparse_scores(sparse.as_csr("X", rows), dtype)
             if self.deviations is not None:
                 scores *= self.whitening()
         return scores.astype(dtype, copy=False)
@@ -42,35 +45,46 @@ class Affine(NamedTuple):
                 scores = scores * self.deviations
             rows: NDArray[Any] = scores.astype(dtype, copy=False) @ self.components
             if self.mean is not None:
-                rows += self.mean
+                rows += self.mean.astype(dtype)
         return rows.astype(dtype, copy=False)
 
     def _dense_scores(self, rows: NDArray[Any], dtype: Any) -> NDArray[Any]:
         """Centres before it multiplies, so that a large mean costs no digits."""
         columns = self.components.astype(dtype, copy=False).T
-        scores = np.empty((len(rows), columns.shape[1]), dtype)
+        (n, d), k = rows.shape, columns.shape[1]
+        scores = np.empty((n, k), dtype)
+        if self.mean is None:
+            return np.matmul(rows.astype(dtype, copy=False), columns, out=scores)
         exact = cells.float_type("X", rows) if rows.dtype.kind in "iu" else rows.dtype
-        parts = () if self.mean is None else mean_parts(self.mean, np.result_type(exact, dtype))
-        step = max(_BLOCK_CELLS // rows.shape[1], columns.shape[1], 1)
-        for first in range(0, len(rows), step):
+        high, *low = mean_parts(self.mean, np.result_type(exact, dtype))
+        step = max(_BLOCK_CELLS // d, 4 * k, 1)
+        centred = np.empty_like(rows[:step], dtype)
+        for first in range(0, n, step):
             block = rows[first : first + step]
-            if parts:
-                block = block - parts[0]
-                for part in parts[1:]:
-                    block -= part
-            np.matmul(block.astype(dtype, copy=False), columns, out=scores[first : first + step])
+            block = np.subtract(block, high, out=centred[: len(block)])
+            if low and n <= k:
+                block -= low[0]
+            np.matmul(block, columns, out=scores[first : first + step])
+        if low and n > k:
+            scores -= low[0] @ columns
         return scores
 
-    def _sparse_scores(self, rows: Any) -> NDArray[Any]:
-        """Only the columns in use can cancel their mean, so only those need float64."""
-        used, places = np.unique(rows.indices, return_inverse=True)
-        packed = type(rows)((rows.data, places, rows.indptr), shape=(rows.shape[0], len(used)))
-        columns = self.components.T[used].astype(np.float64, copy=False)
-        scores: NDArray[Any] = packed @ columns
+    def _sparse_scores(self, rows: Any, dtype: Any) -> NDArray[Any]:
+        """Centres after it multiplies, so in float64 if a row may be near enough to cancel."""
+        rows = rows.astype(dtype, copy=False)
+        if self.mean is not None and dtype == np.float32:
+            length = np.linalg.norm(self.mean)
+            if (abs(row_norms(rows) - length) < _NEAR * length).any():
+                dtype = np.float64
+        components = self.components
+        # SciPy would transpose every column, where few are needed.
+        if not components.flags.f_contiguous and rows.nnz < rows.shape[1]:
+            used, places = np.unique(rows.indices, return_inverse=True)
+            rows = type(rows)((rows.data, places, rows.indptr), shape=(rows.shape[0], len(used)))
+            components = components.take(used, axis=1)
+        scores: NDArray[Any] = rows @ np.ascontiguousarray(components.T, dtype)
         if self.mean is not None:
-            unused = self.mean.astype(np.result_type(self.components, np.float32))
-            unused[used] = 0
-            scores -= self.mean[used] @ columns + self.components @ unused
+            scores -= self.components @ self.mean.astype(dtype)
         return scores
 
 

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,16 +18,10 @@ from .._model import Model
 from . import array_api, packing, rows
 from .affine import Affine
 
-# The core reads these as they are, and finds NaN as it goes. Other types become the first.
-_READING: dict[str, Any] = {
-    "dtype": [np.dtype(code).type for code in "dfgbhilqBHILQ?"],
-    "ensure_all_finite": False,
-}
-_READ_AS_IS = frozenset(map(np.dtype, _READING["dtype"]))
 # The core maps rows faster than NumPy, but only a look at every component shows that none was
 # edited. That look is repaid from this many rows a component, or stored cells a sparse column.
-_CORE_ROWS = 8
-_CORE_ENTRIES = 2
+_CORE_ROWS = 32
+_CORE_ENTRIES = 16
 
 
 def _has_plain_transform(estimator: "Estimator") -> bool:
@@ -43,6 +37,9 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     _COPIED: ClassVar[tuple[str, ...]] = ("components_", "singular_values_")
     """Each is the model's array of that name, without the underscore."""
 
+    _ORDER: ClassVar[Literal["C", "F"]] = "C"
+    """Of `components_` in memory."""
+
     _example: Any = np.empty(0)
     """An empty array of the fitted attributes' library and type."""
 
@@ -54,7 +51,9 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def inverse_transform(self, X: Any) -> Any:
         """The rows that the scores X stand for."""
         self._require_fit()
-        scores = X if _is_plain(X) else check_array(rows.prepared(X), input_name="X", **_READING)
+        scores = X
+        if not (isinstance(X, np.ndarray) and rows.is_plain(X)):
+            scores = check_array(rows.prepared(X), input_name="X", **rows.READING)
         affine = self._affine()
         k, d = affine.components.shape
         if scores.shape[1] != k:
@@ -149,13 +148,17 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self, given: Any, names: Expected, *, reset: bool, least_rows: int = 1
     ) -> tuple[Any, Any]:
         """The input before and after scikit-learn's validation: then an array, or CSR or CSC."""
-        if _is_plain(given) and len(given) >= least_rows and not hasattr(self, "feature_names_in_"):
+        # That validation takes longer than mapping a few rows, and the commonest input needs none.
+        if hasattr(self, "feature_names_in_"):
+            if not reset and (X := rows.plain_cells(given, self.feature_names_in_)) is not None:
+                return given, X
+        elif rows.is_plain(given) and given.shape[0] >= least_rows:
             if reset:
                 self.n_features_in_ = given.shape[1]
             if given.shape[1] == getattr(self, "n_features_in_", None):
                 return given, given
         X = self._prepared(given, names)
-        checks = {"accept_sparse": ("csr", "csc"), "ensure_min_samples": least_rows, **_READING}
+        checks = {"accept_sparse": rows.SPARSE, "ensure_min_samples": least_rows, **rows.READING}
         return X, rows.with_all_digits(X, validate_data(self, X, reset=reset, **checks))
 
     def _read_to_fit(
@@ -176,7 +179,7 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _attribute(self, values: NDArray[Any]) -> Any:
         """A writable copy, in the fitted library and type."""
         dtype = array_api.to_numpy(self._example).dtype
-        return array_api.like(self._example, values.astype(dtype))
+        return array_api.like(self._example, values.astype(dtype, order=self._ORDER))
 
     def _attributes_of(self, model: Model, names: Sequence[str]) -> dict[str, Any]:
         copies = {name: self._attribute(getattr(model, name[:-1])) for name in names}
@@ -216,16 +219,6 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             if k == 0 or not np.isfinite(scores).all():
                 rows.refuse_non_finite(X, self._names())
         return scores
-
-
-def _is_plain(given: Any) -> bool:
-    """Whether scikit-learn's validation would hand it back as it is."""
-    return (
-        type(given) is np.ndarray
-        and given.ndim == 2
-        and given.size > 0
-        and given.dtype in _READ_AS_IS
-    )
 
 
 def _is_rounding(shown: NDArray[Any], held: NDArray[np.float64]) -> bool:

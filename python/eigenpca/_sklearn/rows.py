@@ -1,15 +1,51 @@
 """Checks rows, and keeps what scikit-learn's validation would lose: masks, labels and digits."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from .. import _inputs
 from .._inputs import Kind, Table, arrays, cells, classify, sparse, xarray
 from .._inputs.labels import Expected, names_of
 from . import array_api
+
+# The core reads these as they are, and finds NaN as it goes. Other types become the first.
+READING: dict[str, Any] = {
+    "dtype": [np.dtype(code).type for code in "dfgbhilqBHILQ?"],
+    "ensure_all_finite": False,
+}
+SPARSE = ("csr", "csc")
+_READ_AS_IS = frozenset(map(np.dtype, READING["dtype"]))
+# Beyond this a frame repays its validation, which keeps one of sparse columns sparse.
+_SMALL_FRAME_CELLS = 2**19
+
+
+def is_plain(X: Any) -> bool:
+    """Whether scikit-learn's validation would hand it back as it is."""
+    return (
+        (type(X) is np.ndarray or (issparse(X) and X.format in SPARSE))
+        and X.ndim == 2
+        and 0 not in X.shape
+        and X.dtype in _READ_AS_IS
+    )
+
+
+def plain_cells(X: Any, names: NDArray[Any]) -> NDArray[Any] | None:
+    """Those of a small frame with just these columns, if NumPy holds them without loss."""
+    frames = tuple(getattr(sys.modules.get(name), "DataFrame", ()) for name in ("pandas", "polars"))
+    if (
+        not isinstance(X, frames)
+        or X.shape[0] * X.shape[1] > _SMALL_FRAME_CELLS
+        or list(X.columns) != list(names)
+        or (len(X) > 1 and not is_plain(X[:1].to_numpy()))  # objects are slow to make
+    ):
+        return None
+    array: NDArray[Any] = X.to_numpy()
+    return array if is_plain(array) and not cells.exceeds_float64(array) else None
 
 
 def prepared(X: Any, names: Expected = tuple) -> Any:
@@ -66,15 +102,14 @@ def checked_weights(given: Any, count: int) -> NDArray[Any] | None:
 
 def refuse_empty_columns(rows: Any, weights: NDArray[Any] | None, names: Sequence[str]) -> None:
     """The core refuses NaN unless it fills a column, and then any row that counts shows it."""
-    if isinstance(rows, np.ndarray):
-        sample = rows[0 if weights is None else weights.argmax()]
-    else:
-        sample = rows.data
-    if not np.isfinite(sample).all():
+    row = 0 if weights is None else weights.argmax()
+    if issparse(rows) or not np.isfinite(rows[row]).all():
         refuse_non_finite(rows, names)
 
 
 def refuse_non_finite(rows: Any, names: Sequence[str]) -> None:
+    if np.isfinite(rows.data if issparse(rows) else rows).all():
+        return
     if isinstance(rows, np.ndarray):
         places = np.argwhere(~np.isfinite(rows))
     else:
