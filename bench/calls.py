@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import eigenpca
+import eigenpca.sklearn
 import numpy as np
 import peers
 import real
@@ -14,6 +15,7 @@ from machine import Machine
 from numpy import float32, float64
 from peers import OURS, Calls
 from report import duration, ratio_text
+from sklearn import decomposition
 from timing import in_turns
 
 
@@ -84,6 +86,30 @@ def _parallel_analysis(X: Any) -> Calls:
     return {OURS: partial(eigenpca.parallel_analysis, X), "NumPy": by_hand}
 
 
+def _estimators(name: str, use: Callable[[Any], Callable[[], Any]]) -> Calls:
+    """`use` makes the call from the class of that name."""
+    modules = {OURS: eigenpca.sklearn, "scikit-learn": decomposition}
+    return {who: use(getattr(module, name)) for who, module in modules.items()}
+
+
+def _fit_transform(name: str, X: Any, k: int) -> Calls:
+    return _estimators(name, lambda cls: lambda: cls(k).fit_transform(X))
+
+
+def _transform_one(name: str, X: Any, k: int) -> Calls:
+    return _estimators(name, lambda cls: partial(cls(k).fit(X).transform, X[:1]))
+
+
+def _partial_fit(X: Any, k: int, rows: int) -> Calls:
+    def feed(cls: Any) -> Any:
+        estimator = cls(k)
+        for first in range(0, len(X), rows):
+            estimator.partial_fit(X[first : first + rows])
+        return estimator.components_
+
+    return _estimators("IncrementalPCA", lambda cls: partial(feed, cls))
+
+
 CALLS: dict[str, Callable[[], Calls]] = {
     "`fit`: the UCI digits, 1,797 x 64, k=10": lambda: _fits(real.digits(), 10),
     "`fit`: all of 3,000 x 250 float64": lambda: _fits(falling(3000, 250, float64), 250),
@@ -127,6 +153,24 @@ CALLS: dict[str, Callable[[], Calls]] = {
         falling(80_000, 300, float32), 16, "q_residual"
     ),
     "`parallel_analysis`: 4,000 x 120": lambda: _parallel_analysis(falling(4000, 120, float64)),
+    "`PCA.fit_transform`: 200 x 6 float64, k=3": lambda: _fit_transform(
+        "PCA", falling(200, 6, float64), 3
+    ),
+    "`PCA.fit_transform`: 70,000 x 400 float32, k=48": lambda: _fit_transform(
+        "PCA", falling(70_000, 400, float32), 48
+    ),
+    "`PCA.transform`: 1 row of 768 float32 to 192": lambda: _transform_one(
+        "PCA", falling(3000, 768, float32), 192
+    ),
+    "`IncrementalPCA.partial_fit`: 7,500 x 600 float32 by 250, k=40": lambda: _partial_fit(
+        falling(7500, 600, float32), 40, 250
+    ),
+    "`TruncatedSVD.fit_transform`: 10,000 x 30,000 sparse, k=100": lambda: _fit_transform(
+        "TruncatedSVD", word_counts(10_000, 30_000, 80), 100
+    ),
+    "`TruncatedSVD.transform`: 1 sparse row of 30,000 to 100": lambda: _transform_one(
+        "TruncatedSVD", word_counts(1000, 30_000, 80), 100
+    ),
 }
 
 

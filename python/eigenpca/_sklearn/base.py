@@ -183,7 +183,9 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _attributes_of(self, model: Model, names: Sequence[str]) -> dict[str, Any]:
         copies = {name: self._attribute(getattr(model, name[:-1])) for name in names}
-        return {"_null": model.null_components, "model_": model, **copies}
+        # The model takes too long to list its null components for each row that is mapped.
+        null = np.flatnonzero(model.null_components).tolist()
+        return {"_null": null, "model_": model, **copies}
 
     def _is_copy(self, value: Any, name: str) -> bool:
         return (

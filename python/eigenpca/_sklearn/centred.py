@@ -144,7 +144,7 @@ class Centred(Estimator):
         variances, is_unedited = self._unrounded("explained_variance_")
         deviations: NDArray[Any] = np.sqrt(variances)
         if is_unedited.any():
-            deviations[is_unedited & self._null[: len(variances)]] = 0
+            deviations[[i for i in self._null if i < len(variances) and is_unedited[i]]] = 0
         return deviations
 
     def _unrounded(self, name: str) -> tuple[NDArray[Any], NDArray[np.bool_]]:
