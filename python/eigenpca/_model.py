@@ -6,15 +6,19 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arguments, _core, _inputs
-from ._inputs import arrays
+from . import _arguments, _core, _diagnostics, _mapping
+from ._feature_table import feature_table
+from ._inputs import Kind, classify
+from ._inputs.gaps import Gapped
 from ._inputs.labels import if_named
-from ._mapping import RowMap
 from ._progress import Callback
+from ._rotation import Rotation
 
 Floats = NDArray[np.float64]
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 _ARRAY = np.ndarray
+_TABLES = ("loadings", "components", "correlations", "contributions")
+_FILLED_IN_KIND = frozenset({Kind.ARRAY, Kind.FRAME, Kind.SERIES, Kind.VECTORS, Kind.SLICED})
 
 
 class Attempt(NamedTuple):
@@ -86,8 +90,13 @@ class Model:
 
     @property
     def scale(self) -> Floats:
-        """(d,): what each centred feature is divided by."""
+        """(d,): what each centred feature is divided by. It includes the root of its weight."""
         return self._core.scale()
+
+    @property
+    def feature_weights(self) -> Floats:
+        """(d,); 0 for one that was left out, which `project` ignores and `recover` makes NaN."""
+        return self._core.feature_weights()
 
     @property
     def feature_variance(self) -> Floats:
@@ -149,7 +158,7 @@ class Model:
     @property
     def loadings(self) -> Floats:
         """(k, d): each component times its standard deviation."""
-        return _read_only(self.components * np.sqrt(self.explained_variance)[:, None])
+        return _read_only(self._core.loadings())
 
     @property
     def correlations(self) -> Floats:
@@ -172,17 +181,18 @@ class Model:
         threads: int | None = None,
         progress: bool | Callback = False,
     ) -> Any:
-        """The scores of rows: (n, d) gives (n, k), and one row (d,) gives (k,).
+        """The scores of rows: (n, d) gives (n, k), one row (d,) gives (k,), and (..., d) (..., k).
 
-        They are float32 if X is float32 or float16, else float64. A frame gives a frame, with its
-        columns matched by name; a Dask array gives a lazy one. `out` is an array, memory map or
-        h5py or Zarr array of float32 or float64 to write to.
+        They are float32 if X is float32 or a shorter float, else float64. A frame gives a frame;
+        its columns are matched by name, and those that were not fitted are passed over. Iterators,
+        streams, lazy frames and Dask's collections give lazy results. `out` is an array, memory map
+        or h5py or Zarr array of float32 or float64 to write to.
         """
         if type(X) is _ARRAY and out is threads is None and progress is False:
             scores = self._core.project_plain(X)
             if scores is not None:
                 return scores
-        return RowMap(self._core, True).apply(X, out, threads, progress)
+        return _mapping.projection(self._core).apply(X, out, threads, progress)
 
     def recover(
         self,
@@ -200,7 +210,39 @@ class Model:
             rows = self._core.recover_plain(Z)
             if rows is not None:
                 return rows
-        return RowMap(self._core, False, self._labels).apply(Z, out, threads, progress)
+        return _mapping.recovery(self._core, self._labels).apply(Z, out, threads, progress)
+
+    def impute(self, X: Any, *, threads: int | None = None) -> Any:
+        """A copy of rows, or of one row, with each missing cell set to its expected value.
+
+        That is its mean under probabilistic PCA, given the row's known cells, these components and
+        the noise that they leave. Missing cells are NaN, None, nulls or masked. Known cells,
+        columns that were left out and a frame's other columns stay as they are.
+        """
+        if type(X) is _ARRAY and threads is None:
+            filled = self._core.impute_plain(X)
+            if filled is not None:
+                return filled
+        if classify(X) not in _FILLED_IN_KIND:
+            return _mapping.filling(self._core, self._labels).apply(X, threads=threads)
+        gapped = Gapped("X", X, self._core.feature_names)
+        count = _arguments.thread_count(threads)
+        return gapped.filled_from(self._core.impute(gapped.table.rows, None, count, None))
+
+    def rotate(self, method: str = "varimax") -> Rotation:
+        """The components turned so that each loads on few features, as R's functions turn them.
+
+        The scores of "varimax" stay uncorrelated, and those of "promax" may correlate.
+        """
+        return Rotation(self._core, self._labels, method)
+
+    def to_frame(self, table: str = "loadings") -> Any:
+        """A pandas frame with a row for each feature, and the columns PC1, PC2, ...
+
+        `table` is "loadings", "components", "correlations" or "contributions".
+        """
+        _arguments.choice("table", table, _TABLES)
+        return feature_table(getattr(self, table), self._labels or self._core.feature_names())
 
     def truncate(
         self, n_components: int | None = None, *, variance: float | None = None
@@ -215,25 +257,49 @@ class Model:
 
         return Summary.of(self.explained_variance, self.explained_variance_ratio)
 
-    def cos2(self, X: Any, *, threads: int | None = None) -> Floats:
+    def cos2(self, X: Any, *, threads: int | None = None) -> Any:
         """(n, k): the share of each row's squared distance from the mean along each component."""
-        return self._measure(_core.Statistic.cos2, X, threads)
+        return self._measure(_core.Statistic.cos2, self.n_components, X, threads)
 
-    def q_residual(self, X: Any, *, threads: int | None = None) -> Floats:
+    def q_residual(self, X: Any, *, threads: int | None = None) -> Any:
         """(n,): each row's squared reconstruction error, in the fitted units."""
-        return self._measure(_core.Statistic.q_residual, X, threads).T[0]  # type: ignore[no-any-return]
+        return self._measure(_core.Statistic.q_residual, None, X, threads)
 
-    def hotelling_t2(self, X: Any, *, threads: int | None = None) -> Floats:
+    def hotelling_t2(self, X: Any, *, threads: int | None = None) -> Any:
         """(n,): the sum of each row's squared scores over their variances, null ones left out."""
-        return self._measure(_core.Statistic.hotelling_t2, X, threads).T[0]  # type: ignore[no-any-return]
+        return self._measure(_core.Statistic.hotelling_t2, None, X, threads)
 
-    def q_contributions(self, X: Any, *, threads: int | None = None) -> Floats:
+    def q_contributions(self, X: Any, *, threads: int | None = None) -> Any:
         """(n, d): each feature's squared residual. A row adds up to its Q."""
-        return self._measure(_core.Statistic.q_contributions, X, threads)
+        return self._measure(_core.Statistic.q_contributions, self.n_features, X, threads)
 
-    def t2_contributions(self, X: Any, *, threads: int | None = None) -> Floats:
+    def t2_contributions(self, X: Any, *, threads: int | None = None) -> Any:
         """(n, d): the whitened scores in the features' axes, squared. A row adds up to its T2."""
-        return self._measure(_core.Statistic.t2_contributions, X, threads)
+        return self._measure(_core.Statistic.t2_contributions, self.n_features, X, threads)
+
+    def diagnose(
+        self,
+        X: Any,
+        alpha: float = 0.05,
+        form: str = "new",
+        *,
+        q_limit: float | None = None,
+        threads: int | None = None,
+    ) -> Any:
+        """Each row's `t2` and `q`, and whether they pass their limits: `t2_outlier`, `q_outlier`.
+
+        A frame gives a frame, and other rows a record array. `alpha` and `form` are as for
+        `t2_limit`. `q_limit` replaces the model's own, such as by one from `q_limit(alpha, X=...)`.
+        """
+        most_t2 = self.t2_limit(alpha, form)
+        try:
+            most_q = self.q_limit(alpha, form) if q_limit is None else q_limit
+        except ValueError as error:
+            error.add_note("diagnose takes a limit that you have found so as q_limit=")
+            raise
+        mapping = _diagnostics.diagnosis(self._core, most_t2, _arguments.real("q_limit", most_q))
+        found = mapping.apply(X, threads=threads)
+        return found.view(np.recarray) if type(found) is _ARRAY else found
 
     def error_ratio(self, X: Any, *, weights: Any = None, threads: int | None = None) -> float:
         """The mean squared projection error over the mean squared distance from the mean.
@@ -241,11 +307,7 @@ class Model:
         On the rows (and weights) that were fitted, it is 1 minus the share of the variance
         retained. A larger value on held-out rows shows overfitting.
         """
-        return self._core.error_ratio(
-            self._table(X).rows,
-            arrays.vector("weights", weights),
-            _arguments.thread_count(threads),
-        )
+        return _diagnostics.error_ratio(self._core, X, weights, _arguments.thread_count(threads))
 
     def t2_limit(self, alpha: float = 0.05, form: str = "new") -> float:
         """The T2 that a share `alpha` of normally distributed rows exceeds.
@@ -269,7 +331,7 @@ class Model:
             return self._core.q_limit(alpha, place)
         if form != "new":
             raise ValueError(f'X gives the limit for new rows, so form must be "new", not {form!r}')
-        return self._core.q_limit_from(alpha, self._table(X).rows)
+        return self._core.q_limit_from(alpha, _diagnostics.q_values(self._core, X))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file that Python and C++ can `load`.
@@ -278,13 +340,10 @@ class Model:
         """
         self._core.save(fspath(path))
 
-    def _table(self, X: Any) -> _inputs.Table:
-        return _inputs.table("X", X, one_row=True, names=self._core.feature_names)
-
-    def _measure(self, statistic: _core.Statistic, X: Any, threads: int | None) -> Floats:
-        table = self._table(X)
-        values = self._core.measure(statistic, table.rows, _arguments.thread_count(threads))
-        return values.reshape(-1) if table.is_row else values
+    def _measure(
+        self, statistic: _core.Statistic, width: int | None, X: Any, threads: int | None
+    ) -> Any:
+        return _mapping.measure(self._core, statistic, width).apply(X, threads=threads)
 
     def __getstate__(self) -> tuple[bytes, list[Any] | None]:
         return self._core.to_bytes(), self._labels
@@ -299,8 +358,14 @@ class Model:
         notes = [kept, share if self.total_variance > 0 else "no variance"]
         if self.n_samples is not None:
             notes.append(f"{self.n_samples} samples")
-        if (self.scale != 1).any():
+        weights = self.feature_weights
+        used = weights > 0
+        if (self.scale[used] != 1 / np.sqrt(weights[used])).any():
             notes.append("scaled")
+        if (weights[used] != 1).any():
+            notes.append("weighted features")
+        if left_out := np.count_nonzero(~used):
+            notes.append(f"{left_out} column{'s' * (left_out > 1)} left out")
         if self.whiten:
             notes.append("whitened")
         return f"<eigenpca.Model: {', '.join(notes)}>"
