@@ -58,10 +58,26 @@ def test_without_dispatch_results_are_numpys():
         assert type(PCA(2).fit_transform(torch.asarray(X))) is np.ndarray
 
 
-def test_another_device_is_refused():
-    class OnCuda(torch.Tensor):
+@pytest.mark.parametrize("is_on", [True, False])
+def test_tensors_as_training_leaves_them(is_on):
+    short = torch.asarray(X).to(torch.bfloat16)
+    full = short.double()
+    expected = PCA(2).fit_transform(full.numpy())
+    with sklearn.config_context(array_api_dispatch=is_on):
+        for given in (short, full.to_sparse(), full.clone().requires_grad_()):
+            assert_allclose(np.asarray(PCA(2).fit_transform(given)), expected, atol=1e-4)
+
+
+def test_another_librarys_array_on_another_device_is_refused():
+    class OnCuda:
+        device = "cuda:0"
+        __dlpack__ = None
+
+        def __array_namespace__(self):
+            return np
+
         def __dlpack_device__(self):
             return 2, 0
 
-    with pytest.raises(ValueError, match="works on the processor"):
-        PCA(2).fit(torch.asarray(X).as_subclass(OnCuda))
+    with pytest.raises(ValueError, match="on the device cuda:0"):
+        PCA(2).fit(OnCuda())

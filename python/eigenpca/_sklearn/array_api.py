@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import get_config
 
+from .._inputs import cells, tensors
+
 _PROCESSOR = (1, 3)  # DLPack's codes for main memory, plain and pinned
 
 
@@ -15,7 +17,9 @@ def is_dispatched(given: Any) -> bool:
 
 
 def to_numpy(given: Any) -> NDArray[Any]:
-    """A view, so an edit of either shows in both."""
+    """A view of an array in main memory."""
+    if tensors.is_tensor(given):
+        return cells.real("X", tensors.as_array(given))
     if _namespace(given) is None:
         return np.asarray(given)
     if given.__dlpack_device__()[0] not in _PROCESSOR:
@@ -40,7 +44,6 @@ def _namespace(given: Any) -> Any:
     """None for NumPy's arrays, and for whatever is not an array."""
     if isinstance(given, np.ndarray) or not hasattr(type(given), "__dlpack__"):
         return None
-    if hasattr(given, "__array_namespace__"):
-        return given.__array_namespace__()
-    torch = sys.modules.get("torch")
-    return torch if torch and isinstance(given, torch.Tensor) else None
+    if tensors.is_tensor(given):
+        return sys.modules["torch"]
+    return given.__array_namespace__() if hasattr(given, "__array_namespace__") else None

@@ -1,6 +1,5 @@
 """Checks rows, and keeps what scikit-learn's validation would lose: masks, labels and digits."""
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ from scipy.sparse import issparse
 
 from .. import _inputs
 from .._inputs import Kind, Table, arrays, cells, classify, sparse, xarray
+from .._inputs.kinds import is_a
 from .._inputs.labels import Expected, names_of
 from . import array_api
 
@@ -36,9 +36,8 @@ def is_plain(X: Any) -> bool:
 
 def plain_cells(X: Any, names: NDArray[Any]) -> NDArray[Any] | None:
     """Those of a small frame with just these columns, if NumPy holds them without loss."""
-    frames = tuple(getattr(sys.modules.get(name), "DataFrame", ()) for name in ("pandas", "polars"))
     if (
-        not isinstance(X, frames)
+        not (is_a(X, "pandas", "DataFrame") or is_a(X, "polars", "DataFrame"))
         or X.shape[0] * X.shape[1] > _SMALL_FRAME_CELLS
         or list(X.columns) != list(names)
         or (len(X) > 1 and not is_plain(X[:1].to_numpy()))  # objects are slow to make
@@ -55,7 +54,9 @@ def prepared(X: Any, names: Expected = tuple) -> Any:
         from .._inputs.frames import without_stored_index
 
         return without_stored_index(X, names)
-    if kind in (Kind.SPARSE, Kind.SERIES):
+    if kind is Kind.SPARSE:
+        return X if issparse(X) else sparse.as_csr("X", X)
+    if kind is Kind.SERIES:
         return X
     if kind is Kind.XARRAY:
         X, _ = xarray.in_order("X", X, names())
