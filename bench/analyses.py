@@ -1,4 +1,4 @@
-"""An analyst's calls, on small and on large input, beside the NumPy that each would take by hand."""
+"""An analyst's calls, on small and large input, beside the NumPy that each would take by hand."""
 
 from collections.abc import Callable
 from functools import partial

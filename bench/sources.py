@@ -76,7 +76,8 @@ def million_cells(machine: Machine) -> Iterator[Row]:
         for cells in (X[:50_000], X):
             anndata.AnnData(cells).write_h5ad(path := Path(folder, "cells.h5ad"))
             backed = anndata.read_h5ad(path, backed="r")
-            label = f"Backed AnnData: {cells.shape[0]:,} x 30,000, {cells.nnz / 1e6:.0f} million entries, k=50"
+            size = f"{cells.shape[0]:,} x 30,000, {cells.nnz / 1e6:.0f} million entries"
+            label = f"Backed AnnData: {size}, k=50"
             yield _beside_memory(label, partial(fit, backed, 50), partial(fit, cells, 50), 1)
             if cells is not X:
                 calls = {

@@ -344,3 +344,25 @@ def test_a_stream_keeps_labels_that_are_not_text():
         eigenpca.Accumulator().merge(sent).fit(),
     ):
         pd.testing.assert_frame_equal(model.recover(model.project(frame)), frame)
+
+
+@pytest.mark.parametrize("others", ["f8", "f4"])
+def test_a_long_frame_is_fitted_without_a_copy(make, others):
+    random = np.random.default_rng(0)
+    rows = (random.normal(size=(40_000, 3)) @ random.normal(size=(3, 12)) * 50).astype(others)
+    rows[:, 0] = rows[:, 0].round()
+    columns = {f"x{j}": column.astype(others if j else "i2") for j, column in enumerate(rows.T)}
+    weights = np.arange(len(rows)) % 3
+    model = eigenpca.fit(make(columns), 5, scale=True, weights=weights)
+    right = eigenpca.fit(rows, 3, scale=True, weights=weights)
+    np.testing.assert_allclose(model.singular_values[:3], right.singular_values, rtol=2e-5)
+    assert model.feature_names == tuple(columns)
+    columns["x7"][39_000] = np.inf
+    with pytest.raises(ValueError, match=r'X\[39000, 7\] \(column "x7"\)'):
+        eigenpca.fit(make(columns))
+
+
+def test_times_in_a_long_frame_keep_their_digits():
+    steps = np.arange(40_000) % 7
+    frame = pd.DataFrame({"time": 2**60 + steps, "other": np.zeros(len(steps))})
+    np.testing.assert_allclose(eigenpca.fit(frame, 1).explained_variance, steps.var(ddof=1))

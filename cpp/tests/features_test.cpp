@@ -86,6 +86,21 @@ TEST(cross_validation_finds_a_planted_rank_and_a_diagnosis_its_outlier) {
   CHECK(diagnosis.t2.isApprox(model.hotelling_t2(X), 1e-12));
 }
 
+TEST(columns_that_lie_apart_give_the_model_of_their_matrix) {
+  Table X = measurements(700, 3);
+  X.col(1) = X.col(1).array().round();
+  const Stored first(X.col(0), Type::float64, Layout::swapped), second(X.col(1), Type::int64),
+      third(X.col(2), Type::float64, Layout::gaps);
+  for (const Solver solver : kSolvers) {
+    check_contract(fit_columns({first.view(), second.view(), third.view()}, keeping(2, solver)),
+                   Reference(X));
+  }
+  const Stored times(Table(X.col(1) * 0x1p54), Type::int64);
+  CHECK_THROWS(std::invalid_argument, "column 1 has whole numbers",
+               fit_columns({first.view(), times.view()}));
+  CHECK_THROWS(std::invalid_argument, "n x 1", fit_columns({first.view(), second.rows(0, 5)}));
+}
+
 TEST(bfloat16_gives_the_model_of_its_float32_copy) {
   const RowMatrix<Eigen::bfloat16> X = measurements(60, 5).cast<Eigen::bfloat16>();
   const Model model = fit(X);

@@ -89,12 +89,15 @@ Table::Table(const py::tuple& table)
   input = view;
 }
 
-Weights weights_of(const py::handle& weights) {
-  if (weights.is_none()) return {};
-  DenseView view = view_of(as_array(weights));
+DenseView column_of(const py::handle& vector) {
+  DenseView view = view_of(as_array(vector));
   std::swap(view.rows, view.cols);
   std::swap(view.row_stride, view.col_stride);
-  return Weights(view);
+  return view;
+}
+
+Weights weights_of(const py::handle& weights) {
+  return weights.is_none() ? Weights() : Weights(column_of(weights));
 }
 
 std::vector<double> numbers_of(const py::handle& vector) {

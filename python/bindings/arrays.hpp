@@ -34,6 +34,9 @@ class Table {
   std::vector<std::string> names;
 };
 
+// A vector as one column.
+DenseView column_of(const py::handle& vector);
+
 // None, or a vector.
 Weights weights_of(const py::handle& weights);
 

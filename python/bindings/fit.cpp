@@ -16,6 +16,18 @@ Model fit_rows(const py::tuple& given, const py::handle& chosen, const py::handl
   return work.run([&] { return fit(table.input, options); });
 }
 
+Model fit_apart(const py::list& given, const std::vector<std::string>& names,
+                const py::handle& chosen, const py::handle& weights, py::object callback) {
+  std::vector<DenseView> columns;
+  for (const py::handle column : given) columns.push_back(column_of(column));
+  LongWork work(std::move(callback), HUGE_VAL);
+  Options options = options_of(chosen);
+  options.weights = weights_of(weights);
+  options.progress = work.progress();
+  options.feature_names = names;
+  return work.run([&] { return fit_columns(columns, options); });
+}
+
 // The way for the commonest call, where a microsecond shows. None if Python must adapt the array.
 py::object fit_plain(const py::handle& matrix, const py::handle& chosen) {
   const auto array = py::reinterpret_borrow<py::array>(matrix);
@@ -63,6 +75,7 @@ Model fit_matrix(const py::tuple& given, const py::handle& chosen) {
 void bind_fit(py::module_& module) {
   module.def("check_options", [](const py::handle& chosen) { check_options(options_of(chosen)); });
   module.def("fit", fit_rows);
+  module.def("fit_columns", fit_apart);
   module.def("fit_plain", fit_plain);
   module.def("covariance", covariance_of);
   module.def("fit_covariance", fit_matrix);

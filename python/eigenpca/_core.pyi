@@ -120,6 +120,14 @@ class Model:
 
 def check_options(options: _Options, /) -> None: ...
 def fit(X: _Table, options: _Options, weights: _Weights, progress: _Progress, /) -> Model: ...
+def fit_columns(
+    columns: list[NDArray[Any]],
+    names: Sequence[str],
+    options: _Options,
+    weights: _Weights,
+    progress: _Progress,
+    /,
+) -> Model: ...
 def fit_plain(X: NDArray[Any], options: _Options, /) -> Model | None: ...
 def fit_chunks(
     cut: object, run: Callable[[Pass], Partial], options: _Options, weights: _Weights, /

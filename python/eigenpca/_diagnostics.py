@@ -14,19 +14,15 @@ from ._inputs.labels import Match
 from ._inputs.pieces import Piece, pieces
 from ._mapping import RowMap, of_features
 
-_DIAGNOSIS = np.dtype(
-    (np.record, [("t2", float), ("q", float), ("t2_outlier", bool), ("q_outlier", bool)])
-)
+_FIELDS = {"t2": float, "q": float, "t2_outlier": bool, "q_outlier": bool}
+_DIAGNOSIS = np.dtype((np.record, list(_FIELDS.items())))
 _READING = _inputs.Reading(Match.AMONG_OTHERS, compact=True, leading_axes=True)
 _IN_MEMORY = frozenset({Kind.ARRAY, Kind.SPARSE, Kind.FRAME, Kind.SERIES, Kind.VECTORS})
 
 
 def diagnosis(core: _core.Model, t2_limit: float, q_limit: float) -> RowMap:
-    function, fields = (
-        partial(_diagnose, core, t2_limit, q_limit),
-        partial(list, _DIAGNOSIS.names or ()),
-    )
-    return of_features(core, function, None, fields)
+    function = partial(_diagnose, core, t2_limit, q_limit)
+    return of_features(core, function, None, partial(list, _FIELDS))
 
 
 def error_ratio(core: _core.Model, X: Any, weights: Any, threads: int) -> float:

@@ -1,8 +1,10 @@
 """A number for each feature and component, as a pandas frame."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ._inputs.labels import component_names, pandas_index
@@ -13,6 +15,12 @@ def feature_table(values: NDArray[Any], labels: Sequence[Any], prefix: str = "PC
     import pandas
 
     index = pandas_index(pandas, labels) if labels else None
-    return pandas.DataFrame(
-        values.T.copy(), index, component_names(len(values), prefix), copy=False
-    )
+    columns = _component_index(len(values), prefix).copy()
+    return pandas.DataFrame(np.array(values).T, index, columns, copy=False)
+
+
+@lru_cache
+def _component_index(count: int, prefix: str) -> Any:
+    import pandas
+
+    return pandas.Index(component_names(count, prefix))

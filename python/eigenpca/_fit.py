@@ -12,6 +12,7 @@ from ._inputs import Kind, Reading, arrays, classify, queries, sliced
 from ._inputs.batches import counts_for, rows_from
 from ._inputs.kinds import WRAPPERS
 from ._inputs.labels import ColumnLabels
+from ._inputs.tables import of_frame
 from ._inputs.wrappers import unwrapped
 from ._model import Model
 from ._progress import Callback, reporting
@@ -87,7 +88,20 @@ def fit(
         if kind in (Kind.QUERY, Kind.BATCHES):
             batches = queries.batches(X) if kind is Kind.QUERY else X
             return _accumulate(batches, options, weights, report)._fit(options, None)
+        if kind is Kind.FRAME:
+            return _fit_frame(X, options, weights, report)
         return _fit_table(X, labels, options, weights, report)
+
+
+def _fit_frame(X: Any, options: Options, weights: Any, report: Callback | None) -> Model:
+    from ._inputs.frames import Frame
+
+    frame = Frame("X", X)
+    if (columns := frame.read_apart()) is None:
+        table = of_frame("X", frame, Reading(compact=True, threads=options.threads))
+        return _fit_table(table, None, options, weights, report)
+    options, counts = options.for_columns(lambda: frame.names), arrays.vector("weights", weights)
+    return Model(_core.fit_columns(columns, frame.names, options, counts, report), frame.labels)
 
 
 def _fit_table(

@@ -12,6 +12,10 @@ namespace eigenpca {
 // numbers. It is never written to. A column that is NaN throughout is left out.
 EIGENPCA_API Model fit(const Input& X, const Options& options = {});
 
+// The same for a table whose n x 1 columns lie apart and may differ in type, without copying it. It
+// suits many rows of few columns, and refuses whole numbers that a double would round.
+EIGENPCA_API Model fit_columns(const std::vector<DenseView>& columns, const Options& options = {});
+
 // Throws if the options are wrong for any rows: worth knowing before a long stream is read.
 EIGENPCA_API void check_options(const Options& options);
 

@@ -7,6 +7,7 @@
 #include "api/build_model.hpp"
 #include "input/checks.hpp"
 #include "input/chunked.hpp"
+#include "input/side_by_side.hpp"
 #include "platform/lapack_gate.hpp"
 #include "solvers/solve.hpp"
 
@@ -53,6 +54,13 @@ void check_options(const Options& options) {
 Model fit(const Input& X, const Options& options) {
   Team team(thread_count(options.threads), &options.progress);
   return fit_rows(Rows(X, options.weights, team, {"X", &options.feature_names}), options, team);
+}
+
+Model fit_columns(const std::vector<DenseView>& columns, const Options& options) {
+  Team team(thread_count(options.threads), &options.progress);
+  const SideBySide source(columns);
+  return fit_rows(Rows(source, options.weights, team, {"X", &options.feature_names}), options,
+                  team);
 }
 
 Model fit(const Chunking& chunking, const RunPass& run, const Options& options) {

@@ -175,16 +175,22 @@ void Rotation::project(const Input& X, const Output& Z, int threads,
   const OutputView out = as_rows_like(Z.view(), X, X.as_rows_of(model_.n_features()));
   const Input scores(
       DenseView{out.data, out.type, out.rows, out.cols, out.row_stride, out.col_stride});
-  const Model::MatrixMap mixing(from_whitened_.data(), count(), count());
+  const auto mixing =
+      Packed<double>::of_transposed(Model::MatrixMap(from_whitened_.data(), count(), count()));
   Team team(thread_count(threads));
   const int parts = team.parts(2.0 * out.rows * count() * (count() + 32));
   team.for_each(ceil_div(out.rows, kBlockRows), parts, [&](Index index, int) {
     const Span rows = piece(index, kBlockRows, out.rows);
     Matrix block(rows.count, count());
-    for (Index i = 0; i < rows.count; ++i)
-      read_row(scores, rows.first + i, {0, count()}, &block(i, 0));
+    const DenseView& view = *scores.dense();
+    if (view.row_stride == count() * view.col_stride) {
+      read_line(along_row(view, rows.first, 0), block.size(), block.data());
+    } else {
+      for (Index i = 0; i < rows.count; ++i)
+        read_line(along_row(view, rows.first + i, 0), count(), &block(i, 0));
+    }
     Matrix mixed = Matrix::Zero(rows.count, count());
-    add_dots(lines_of<double>(block), mixing, mixed);
+    run(product(Packed<double>::of(block).at(), mixing.at(), count(), mixed));
     if (!store(mixed, out, rows.first, 0)) refuse_results(out);
   });
 }

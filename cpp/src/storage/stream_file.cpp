@@ -81,7 +81,7 @@ template <class T>
 std::vector<T> decode_array(Decoder& in, Index count) {
   const std::string_view bytes = in.bytes();
   if (count < 0 || bytes.size() != count * sizeof(T))
-    Decoder::refuse("the sizes of its sparse rows disagree");
+    Decoder::refuse("the sizes of its held rows disagree");
   std::vector<T> array(count);
   std::copy(bytes.begin(), bytes.end(), reinterpret_cast<char*>(array.data()));
   return array;
@@ -91,27 +91,36 @@ void encode_held(Encoder& out, const HeldRows& held) {
   out.whole(held.n_rows());
   out.whole(static_cast<std::int64_t>(held.type));
   out.whole(held.is_weighted ? 1 : 0);
+  out.whole(held.is_sparse ? 1 : 0);
   out.reals(held.weights.data(), held.n_rows());
-  encode_array(out, held.starts);
-  encode_array(out, held.columns);
+  if (held.is_sparse) {
+    encode_array(out, held.starts);
+    encode_array(out, held.columns);
+  }
   encode_array(out, held.values);
 }
 
 // They are checked as a batch is.
 void decode_held(Decoder& in, Index cols, HeldRows& held) {
   HeldRows stored;
-  const Index count = in.whole(1, kMostStreamRows, "the number of sparse rows");
-  stored.type = static_cast<Type>(in.whole(0, static_cast<std::int64_t>(Type::float64), "a type"));
+  const Index count = in.whole(1, kMostStreamRows, "the number of held rows");
+  stored.type = static_cast<Type>(in.whole(0, static_cast<std::int64_t>(Type::bfloat16), "a type"));
   stored.is_weighted = in.whole(0, 1, "a flag") == 1;
+  stored.is_sparse = in.whole(0, 1, "a flag") == 1;
   const Vector weights = in.reals(count, 0, kHuge, "a weight");
   stored.weights.assign(weights.begin(), weights.end());
-  stored.starts = decode_array<std::int32_t>(in, count + 1);
-  stored.columns = decode_array<std::int32_t>(in, stored.starts.back());
-  stored.values = decode_array<char>(in, stored.starts.back() * size_of(stored.type));
+  if (stored.is_sparse) {
+    stored.starts = decode_array<std::int32_t>(in, count + 1);
+    stored.columns = decode_array<std::int32_t>(in, stored.starts.back());
+  } else {
+    in.expect(count, cols / Index{sizeof(double)});
+  }
+  stored.values = decode_array<char>(
+      in, (stored.is_sparse ? stored.starts.back() : count * cols) * size_of(stored.type));
   Team alone(1);
   const Input input = stored.input(cols);
   const Rows rows(input, stored.row_weights(), alone);
-  if (cols == 0 || !held.can_take(rows)) Decoder::refuse("a sparse row is out of range");
+  if (cols == 0 || !held.can_take(rows)) Decoder::refuse("a held row is out of range");
   held.append(rows);
 }
 

@@ -3,79 +3,116 @@
 #include <algorithm>
 #include <limits>
 
+#include "input/line_reader.hpp"
 #include "input/sparse_view.hpp"
 
 namespace eigenpca {
 namespace {
 
 // Values and weights within this factor of 1 have squares and sums far within float64's range.
-constexpr double kReach = 1e40;
+// Every finite float is.
+constexpr double kReach = 1e46;
 constexpr Index kChunk = 512;
 
-bool are_moderate(const SparseView& view, Span entries) {
+bool are_moderate(const void* first, Type type, Index count) {
+  if (is_integer(type)) return true;
+  if (type == Type::float32)
+    return (Eigen::ArrayXf::Map(static_cast<const float*>(first), count) * 0).sum() == 0;
   Eigen::Array<double, Eigen::Dynamic, 1, 0, kChunk> values;
-  for (Index first = entries.first; first < entries.end(); first += kChunk) {
-    values.resize(std::min(kChunk, entries.end() - first));
-    read_line(values_from(view, first), values.size(), values.data());
-    if (!(values.abs() < kReach && (values == 0 || values.abs() > 1 / kReach)).all()) return false;
+  for (Index index = 0; index < ceil_div(count, kChunk); ++index) {
+    const Span own = piece(index, kChunk, count);
+    values.resize(own.count);
+    read_line(
+        {static_cast<const char*>(first) + own.first * size_of(type), type, size_of(type), false},
+        own.count, values.data());
+    values = values.abs();
+    if (!(values.sum() < kReach)) return false;
+    if (values.minCoeff() < 1 / kReach && (values > 0 && values < 1 / kReach).any()) return false;
   }
   return true;
-}
-
-Window all_of(const Rows& rows) {
-  return rows.source().window({0, rows.n_rows()}, {0, rows.cols()});
 }
 
 Span entries_of(const SparseView& view) {
   return {start_of(view, 0), start_of(view, view.rows) - start_of(view, 0)};
 }
 
+// Calls visit(first, count) for each run of adjacent values, in order.
+template <class Visit>
+void for_each_run(const Input& cells, const Visit& visit) {
+  if (const SparseView* sparse = cells.sparse()) {
+    visit(values_from(*sparse, entries_of(*sparse).first).first, entries_of(*sparse).count);
+    return;
+  }
+  const DenseView& view = *cells.dense();
+  if (view.row_stride == view.cols * size_of(view.type))
+    return visit(view.data, view.rows * view.cols);
+  for (Index row = 0; row < view.rows; ++row) visit(address(view, row, 0), view.cols);
+}
+
+Window all_of(const Rows& rows) {
+  return rows.source().window({0, rows.n_rows()}, {0, rows.cols()});
+}
+
 }  // namespace
 
 bool HeldRows::can_take(const Rows& rows) const {
-  // Those after float64 are rare, and long double has no form that all systems share.
-  if (!rows.is_sparse() || rows.type() > Type::float64 || (n_rows() > 0 && rows.type() != type) ||
-      rows.greatest_weight() > kReach || rows.least_weight() < 1 / kReach ||
-      rows.cells() + starts.back() > std::numeric_limits<std::int32_t>::max()) {
+  if ((n_rows() > 0 && (rows.type() != type || rows.is_sparse() != is_sparse)) ||
+      rows.greatest_weight() > kReach || rows.least_weight() < 1 / kReach) {
     return false;
   }
-  const Window window = all_of(rows);
-  return are_moderate(*window.cells.sparse(), entries_of(*window.cells.sparse()));
+  // They are saved as they are, and long double has no form that all systems share.
+  if (rows.type() == Type::long_double) return false;
+  if (rows.is_sparse() ? rows.cells() + starts.back() > std::numeric_limits<std::int32_t>::max()
+                       : !are_plain_rows(rows) || rows.source().shape().column_types != nullptr) {
+    return false;
+  }
+  bool are_all_moderate = true;
+  for_each_run(all_of(rows).cells, [&](const void* first, Index count) {
+    are_all_moderate &= are_moderate(first, rows.type(), count);
+  });
+  return are_all_moderate;
 }
 
 void HeldRows::append(const Rows& rows) {
   const Window window = all_of(rows);
-  const SparseView& view = *window.cells.sparse();
-  const Span entries = entries_of(view);
-  const Index before = starts.back();
-  type = view.type;
-  with_indices(view, [&](const auto* own_starts, const auto* own_columns) {
-    for (Index row = 1; row <= view.rows; ++row)
-      starts.push_back(static_cast<std::int32_t>(before + own_starts[row] - entries.first));
-    columns.insert(columns.end(), own_columns + entries.first, own_columns + entries.end());
+  type = rows.type();
+  is_sparse = rows.is_sparse();
+  if (const SparseView* view = window.cells.sparse()) {
+    const Span entries = entries_of(*view);
+    const Index before = starts.back();
+    with_indices(*view, [&](const auto* own_starts, const auto* own_columns) {
+      for (Index row = 1; row <= view->rows; ++row)
+        starts.push_back(static_cast<std::int32_t>(before + own_starts[row] - entries.first));
+      columns.insert(columns.end(), own_columns + entries.first, own_columns + entries.end());
+    });
+  }
+  for_each_run(window.cells, [&](const void* first, Index count) {
+    const auto* bytes = static_cast<const char*>(first);
+    values.insert(values.end(), bytes, bytes + count * size_of(type));
   });
-  const auto* first = static_cast<const char*>(values_from(view, entries.first).first);
-  values.insert(values.end(), first, first + entries.count * size_of(type));
-  weights.resize(weights.size() + view.rows, 1);
-  if (rows.is_weighted()) rows.weights({0, view.rows}, &weights[weights.size() - view.rows]);
+  weights.resize(weights.size() + rows.n_rows(), 1);
+  if (rows.is_weighted())
+    rows.weights({0, rows.n_rows()}, &weights[weights.size() - rows.n_rows()]);
   total_weight += rows.total_weight();
   is_weighted |= rows.is_weighted();
 }
 
-void HeldRows::cut_back(Index count) {
-  starts.resize(count + 1);
+void HeldRows::cut_back(Index count, Index cols) {
+  starts.resize(is_sparse ? count + 1 : 1);
   columns.resize(starts.back());
-  values.resize(starts.back() * size_of(type));
+  values.resize((is_sparse ? starts.back() : count * cols) * size_of(type));
   weights.resize(count);
 }
 
 double HeldRows::bytes() const {
   return static_cast<double>(values.size() +
-                             sizeof(std::int32_t) * (columns.size() + weights.size()) +
+                             sizeof(std::int32_t) * (columns.size() + starts.size()) +
                              sizeof(double) * weights.size());
 }
 
 Input HeldRows::input(Index cols) const {
+  if (!is_sparse)
+    return DenseView{values.data(), type, n_rows(), cols, cols * size_of(type), size_of(type)};
   return SparseView{values.data(), type,          n_rows(),      cols,
                     starts.back(), starts.data(), columns.data()};
 }

@@ -1,6 +1,7 @@
-// Sparse batches, kept as they came while that takes less memory than a scatter matrix would. They
-// are then added together, which costs only what their entries do; and if the stream ends first,
-// they are fitted as one sparse matrix, with no d x d matrix at all.
+// Batches that are kept as they came, to be added together later: small dense ones until they repay
+// a pass of their own, and sparse ones while they take less memory than a scatter matrix would. If
+// the stream ends first, they are fitted as any rows in memory are, with no d x d matrix unless
+// that pays.
 #pragma once
 
 #include <cstdint>
@@ -14,8 +15,8 @@ struct HeldRows {
   // Whether these rows can join. Their values are then too moderate to be refused later.
   bool can_take(const Rows& rows) const;
   void append(const Rows& rows);
-  // Keeps the first rows.
-  void cut_back(Index count);
+  // Keeps the first rows, of so many columns.
+  void cut_back(Index count, Index cols);
 
   Index n_rows() const { return static_cast<Index>(weights.size()); }
   double bytes() const;
@@ -24,8 +25,9 @@ struct HeldRows {
   Weights row_weights() const;
 
   Type type = Type::float64;
-  std::vector<std::int32_t> starts{0}, columns;
-  std::vector<char> values;
+  bool is_sparse = true;
+  std::vector<std::int32_t> starts{0}, columns;  // if sparse
+  std::vector<char> values;                      // row by row
   std::vector<double> weights;
   double total_weight = 0;
   bool is_weighted = false;

@@ -24,6 +24,8 @@ using std::to_string;
 
 // The sum begins once there are this many rows a column: a squarer matrix is ill-conditioned.
 constexpr Index kRowsPerColumn = 2;
+// Small dense batches are held until they make this many of the least size that is added at once.
+constexpr Index kHeldBatches = 4;
 
 constexpr const char* kDoesWithLess =
     "fit(X, n_components) on a file, a memory map or sparse batches of one type does with less";
@@ -174,19 +176,27 @@ void Stream::update(const Rows& rows, const std::vector<std::string>& feature_na
 
 bool Stream::try_hold(const Rows& rows, const std::vector<std::string>& feature_names, Team& team) {
   const Index cols = rows.cols();
-  if (!rows.is_sparse() && held.n_rows() == 0) return false;
-  if (rows.n_rows() == 0 || (summary.cols() > 0 && cols != summary.cols())) return false;
-  // Held rows and added ones can be fitted together only through the sum.
-  const bool sum_fits = fits_in_memory(cost::direct_bytes(cols));
-  const double bytes = rows.cells() * (size_of(rows.type()) + 4.0);
-  if ((sum_fits ? bytes >= bytes_of_sum(cols) : summary.n_samples > 0) || !held.can_take(rows)) {
-    if (sum_fits || held.n_rows() == 0) return false;
-    rows.refuse_non_finite();
-    release_held(team);
+  if (rows.n_rows() == 0 || (summary.cols() > 0 && cols != summary.cols()) ||
+      n_samples() + rows.n_rows() > kMostStreamRows)
+    return false;
+  // Held sparse rows and added ones can be fitted together only through the sum.
+  const bool holds_sparse = held.is_sparse && held.n_rows() > 0;
+  const bool lacks_sum =
+      (rows.is_sparse() || holds_sparse) && !fits_in_memory(cost::direct_bytes(cols));
+  const double bytes = rows.cells() * (size_of(rows.type()) + (rows.is_sparse() ? 4.0 : 0.0));
+  const bool is_small = !rows.is_sparse() ? rows.n_rows() < tuning.least_stream_rows
+                        : lacks_sum       ? summary.n_samples == 0
+                                          : bytes < bytes_of_sum(cols);
+  if (!is_small || !held.can_take(rows)) {
+    if (lacks_sum && held.n_rows() > 0) {
+      rows.refuse_non_finite();
+      release_held(team);
+    }
     return false;
   }
-  if (const double needed = 2 * (held.bytes() + bytes); !fits_in_memory(needed)) {
-    refuse_size(needed, "a stream of these sparse rows", "write them to a file, and fit that");
+  if (const double needed = 2 * (held.bytes() + bytes);
+      held.values.capacity() < held.bytes() + bytes && !fits_in_memory(needed)) {
+    refuse_size(needed, "a stream of " + to_string(cols) + " columns", kDoesWithLess);
   }
   // The first batch, or the first with names, says what the columns are.
   std::optional<StreamSummary> before;
@@ -200,9 +210,13 @@ bool Stream::try_hold(const Rows& rows, const std::vector<std::string>& feature_
   const std::tuple was(held.n_rows(), held.total_weight, held.is_weighted);
   try {
     held.append(rows);
-    if (sum_fits && held.bytes() >= bytes_of_sum(cols)) release_held(team);
+    const bool is_full = held.is_sparse
+                             ? !lacks_sum && held.bytes() >= bytes_of_sum(cols)
+                             : held.n_rows() >= std::max(kHeldBatches * tuning.least_stream_rows,
+                                                         kRowsPerColumn * cols);
+    if (is_full) release_held(team);
   } catch (...) {
-    held.cut_back(std::get<0>(was));
+    held.cut_back(std::get<0>(was), cols);
     std::tie(std::ignore, held.total_weight, held.is_weighted) = was;
     if (before) summary = std::move(*before);
     throw;
@@ -214,7 +228,9 @@ void Stream::release_held(Team& team) {
   if (held.n_rows() == 0) return;
   const Input input = held.input(summary.cols());
   add(Rows(input, held.row_weights(), team), {}, team);
-  held = {};
+  held.cut_back(0, 0);
+  held.total_weight = 0;
+  held.is_weighted = false;
 }
 
 void Stream::add(const Rows& rows, const std::vector<std::string>& feature_names, Team& team) {
@@ -276,7 +292,7 @@ void Stream::merge(const Stream& other, Team& team) {
 
 void Stream::merge_added(const Stream& other, Team& team) {
   const StreamSummary& theirs = other.summary;
-  if (theirs.n_samples > 0 && held.n_rows() > 0 &&
+  if (theirs.n_samples > 0 && held.is_sparse && held.n_rows() > 0 &&
       !fits_in_memory(cost::direct_bytes(summary.cols())))
     release_held(team);
   StreamSummary next = joined(summary, theirs, "the other accumulator");
@@ -323,12 +339,14 @@ void Stream::merge_added(const Stream& other, Team& team) {
 }
 
 void Stream::compact(Team& team) {
-  if (held.bytes() > bytes_of_sum(summary.cols()) / 2 &&
-      fits_in_memory(cost::direct_bytes(summary.cols())))
+  const Index cols = summary.cols();
+  const auto most_rows = [&] { return sum.form == Form::empty ? kRowsPerColumn * cols : 0; };
+  if (held.is_sparse
+          ? held.bytes() > bytes_of_sum(cols) / 2 && fits_in_memory(cost::direct_bytes(cols))
+          : held.n_rows() + waiting_rows() > most_rows()) {
     release_held(team);
-  if (waiting_rows() > (sum.form == Form::empty ? kRowsPerColumn * summary.cols() : 0)) {
-    flush(summary, team);
   }
+  if (waiting_rows() > most_rows()) flush(summary, team);
 }
 
 bool Stream::try_scatter(const Rows& rows, bool center, const StreamSummary& next, Team& team,

@@ -5,6 +5,8 @@
 
 #include "input/checks.hpp"
 #include "linalg/decompositions.hpp"
+#include "linalg/packed.hpp"
+#include "linalg/symmetric_product.hpp"
 
 namespace eigenpca {
 namespace {
@@ -14,6 +16,11 @@ constexpr double kLeastSquare = 1e-200;
 constexpr double kGreatestSquare = 1e200;
 // A certificate is sought for this many times the present bound first, so that few are needed.
 constexpr double kHeadroom = 3;
+// An eigenvalue is first bounded by this many products, with a subspace of up to this share of all.
+constexpr int kSubspaceSteps = 3;
+constexpr double kMostSubspace = 0.25;
+
+Index subspace_for(Index count) { return round_up(count + 8, 8); }
 
 // S scaled to a unit diagonal, without the constant columns' zeros, which become ones.
 struct Correlation {
@@ -34,16 +41,33 @@ bool exceeds(const Matrix& scatter, const Vector& diagonal, Team& team) {
   return cholesky(correlation.lower, team.size());
 }
 
+// The count-th largest eigenvalue. Quickly, it is a lower bound on that instead, as any Ritz value
+// is: the one of a random subspace after a few products.
+double eigenvalue(const Matrix& lower, Index count, bool quickly, Team& team) {
+  if (!quickly) return SymmetricEigen(lower, team).values()[count - 1];
+  const SymmetricProduct<double> times(lower, Vector::Ones(lower.rows()), team);
+  RandomStream random;
+  Matrix basis;
+  Matrix images = random_matrix(subspace_for(count), lower.rows(), random);
+  for (int step = 0; step < kSubspaceSteps; ++step) {
+    basis.swap(images);
+    if (step > 0) orthonormalise_rows(basis, 1);
+    images = times(basis);
+  }
+  return SymmetricEigen(multiply_transposed(images, basis, team), team).values()[count - 1];
+}
+
 // The greatest D that the K-th eigenvalue allows, with and without scaling. Half goes to the
 // negative eigenvalues that are cut off when a root is taken.
-Vector allowed_for_components(const Matrix& scatter, const Accuracy& accuracy, Team& team) {
+Vector allowed_for_components(const Matrix& scatter, const Accuracy& accuracy, bool quickly,
+                              Team& team) {
   const Eigen::ArrayX<bool> varying = scatter.diagonal().array() > 0;
-  const Index last = std::clamp<Index>(varying.count(), 1, accuracy.max_components.value()) - 1;
+  const Index count = std::clamp<Index>(varying.count(), 1, accuracy.max_components.value());
   Correlation correlation(scatter);
   correlation.lower.diagonal() = varying.cast<double>();
-  const double scaled = SymmetricEigen(correlation.lower, team).values()[last];
+  const double scaled = eigenvalue(correlation.lower, count, quickly, team);
   const double unit = std::max(scatter.diagonal().maxCoeff(), kLeastSquare);
-  const double plain = unit * SymmetricEigen(scatter / unit, team).values()[last];
+  const double plain = unit * eigenvalue(scatter / unit, count, quickly, team);
   return accuracy.rtol / 2 * (scaled * scatter.diagonal()).cwiseMin(plain);
 }
 
@@ -61,9 +85,14 @@ std::optional<Certificate> certify(const Matrix& scatter, const Vector& bound,
     }
   }
   if (!accuracy.max_components) return std::nullopt;
-  Vector allowed = allowed_for_components(scatter, accuracy, team);
-  if (!(bound.array() <= allowed.array()).all()) return std::nullopt;
-  return Certificate{std::move(allowed), false};
+  for (const bool quickly : {true, false}) {
+    if (quickly && subspace_for(std::min(*accuracy.max_components, scatter.rows())) >
+                       kMostSubspace * scatter.rows())
+      continue;
+    Vector allowed = allowed_for_components(scatter, accuracy, quickly, team);
+    if ((bound.array() <= allowed.array()).all()) return Certificate{std::move(allowed), false};
+  }
+  return std::nullopt;
 }
 
 // Entries that are each rounded once make a matrix of about this norm, relative to the diagonal.
@@ -173,7 +202,7 @@ Matrix SumOfSquares::root(Team& team) const {
   if (form == Form::empty) return {};
   if (form == Form::root) return triangles.total(team.size());
   Correlation correlation(lower);
-  if (is_relative && cholesky(correlation.lower, team.size())) {
+  if (cholesky(correlation.lower, team.size())) {
     const Matrix upper = correlation.lower.transpose().triangularView<Eigen::Upper>();
     return upper * correlation.norms.asDiagonal();
   }

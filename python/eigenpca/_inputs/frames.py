@@ -29,6 +29,8 @@ _NEAREST_TYPES: dict[str, np.dtype[Any]] = {
     "UInt128": np.dtype(np.uint64),
 }
 _FLOAT64 = np.dtype(np.float64)
+# Up to this many columns, a fit of many rows takes one or two passes.
+_MOST_APART = 256
 # From here on, copying a column takes longer than getting hold of it.
 _LONG_COLUMN = 2**15
 
@@ -98,6 +100,26 @@ class Frame:
             columns = [self._read_column(column) for column in self.features.iter_columns()]
             array = cells.side_by_side(map(self.describe, self.names), columns, threads)
         return array, cells.own_types(types, array.dtype)
+
+    def read_apart(self) -> list[NDArray[Any]] | None:
+        """The columns one by one, if `read` would copy them, and a fit needs few passes.
+
+        None too if they need another type than float32 or float64 to hold them all.
+        """
+        native, (n, d) = self.features.to_native(), self.features.shape
+        if self.vectors is not None or n < _LONG_COLUMN or not 1 < d <= min(_MOST_APART, n // 8):
+            return None
+        types, are_plain = _types(native)
+        if not are_plain or np.result_type(*set(types)).kind != "f":
+            return None
+        if _is_pandas(native) and (
+            len(set(types)) == 1 or any(map(_omits_zeros, set(native.dtypes)))
+        ):
+            return None
+        columns = [self._read_column(column) for column in self.features.iter_columns()]
+        common = cells.common_type(map(self.describe, self.names), columns)
+        is_as_declared = [column.dtype for column in columns] == types
+        return columns if is_as_declared and common in (np.float32, _FLOAT64) else None
 
     def read_sparse(self) -> Any:
         """A SciPy matrix if pandas leaves out most of the cells as zeros, else None."""

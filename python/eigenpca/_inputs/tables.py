@@ -135,7 +135,10 @@ def per_feature(
 def _from_frame(name: str, given: Any, expected: Sequence[str], how: Reading) -> Table:
     from .frames import Frame
 
-    frame = Frame(name, given, expected, how.match)
+    return of_frame(name, Frame(name, given, expected, how.match), how)
+
+
+def of_frame(name: str, frame: "Frame", how: Reading) -> Table:
     if frame.vectors is not None:
         return table(frame.describe(frame.names[0]), frame.vectors)._replace(frame=frame)
     if how.compact and (matrix := frame.read_sparse()) is not None:

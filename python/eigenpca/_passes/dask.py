@@ -60,7 +60,7 @@ def fit_dask(
     is_kept = size <= _room_to_keep()
     if is_kept:
         chunks = list(persist(*chunks))
-    cut = Cut(*X.shape, dtype, entries, by_columns, edges, HELD if is_kept else DEAR)
+    cut = Cut(X.shape[0], X.shape[1], dtype, entries, by_columns, edges, HELD if is_kept else DEAR)
     threads = options.threads or 1
 
     def run(work: _core.Pass, count: Callable[[int], None]) -> _core.Partial:
