@@ -72,18 +72,23 @@ class LowerSum {
   }
 
   void merge(const LowerSum& other) {
-    running.triangularView<Eigen::Lower>() += other.running;
-    if (other.carried_.size() > 0) running.triangularView<Eigen::Lower>() += other.carried_;
+    add(other.running);
+    add(other.carried_);
   }
 
   Matrix total() && {
-    if (carried_.size() > 0) running.triangularView<Eigen::Lower>() += carried_;
+    add(carried_);
     return std::move(running);
   }
 
   Matrix running;
 
  private:
+  // Row by row: Eigen's triangular views go down the columns.
+  void add(const Matrix& lower) {
+    for (Index i = 0; i < lower.rows(); ++i) running.row(i).head(i + 1) += lower.row(i).head(i + 1);
+  }
+
   Matrix carried_;
   Index blocks_ = 0;
 };

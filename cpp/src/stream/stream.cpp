@@ -317,7 +317,6 @@ void Stream::merge_added(const Stream& other, Team& team) {
     // The two may hold the same rows, so their errors are not taken to be independent.
     const ErrorBound& error = other.sum.error;
     const bool are_normal = both.form == Form::normal && other.sum.form == Form::normal;
-    both.allowed = {};
     if (!are_normal || !both.try_add({other.sum.lower, {0 * error.random, error.total()}},
                                      next.accuracy(), team)) {
       both.add_as_root(other.sum, team);

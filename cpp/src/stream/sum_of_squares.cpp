@@ -203,8 +203,13 @@ Matrix SumOfSquares::root(Team& team) const {
   if (form == Form::root) return triangles.total(team.size());
   Correlation correlation(lower);
   if (cholesky(correlation.lower, team.size())) {
-    const Matrix upper = correlation.lower.transpose().triangularView<Eigen::Upper>();
-    return upper * correlation.norms.asDiagonal();
+    Matrix& factor = correlation.lower;
+    for (Index i = 0; i < factor.rows(); ++i) {
+      factor.row(i).head(i + 1) *= correlation.norms[i];
+      factor.row(i).tail(factor.cols() - i - 1).setZero();
+    }
+    factor.transposeInPlace();
+    return std::move(factor);
   }
   const SymmetricEigen eigen(Correlation(lower).lower, team);
   return eigen.values().cwiseMax(0).cwiseSqrt().asDiagonal() * eigen.vectors(lower.rows()) *
