@@ -52,6 +52,14 @@ def first_face_drawn(shape):
     return tiles("held out", shape)[0, 0]
 
 
+def test_a_csv_with_gaps_becomes_a_rotated_table(run):
+    table = run("rotated_table")
+    assert numbers(r"flavanoids +#", table)[0] > 0.8
+    assert "RC2" in table
+    assert_picture("rotated_table")
+    assert pyplot.gca().get_legend().get_texts()[0].get_text() == "RC1"
+
+
 @pytest.mark.parametrize("name", ["walkthrough", "digits", "biplot"])
 def test_pictures(run, name):
     assert "%" in run(name)

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 
 from .. import _arguments
 from .._model import Floats, Model
+from .._rotation import Rotation
 from . import _arrows, _canvas, _legend
 from ._palette import palette
 
@@ -19,7 +20,7 @@ _NAMED_TICKS = 12
 
 
 def loadings(
-    model: Model,
+    model: Model | Rotation,
     *,
     pcs: int | Sequence[int] | None = None,
     feature_names: Iterable[Any] | None = None,
@@ -27,7 +28,7 @@ def loadings(
     max_features: int = 30,
     ax: Axes | None = None,
 ) -> Axes:
-    """`model.loadings`, as bars for few features and as curves for spectra.
+    """The loadings of a model or a rotation, as bars for few features and as curves for spectra.
 
     Parameters
     ----------
@@ -40,6 +41,8 @@ def loadings(
     max_features : int
         Of more than these, only the features that load most get bars.
     """
+    given = model
+    model = Model(given._model, given._labels) if isinstance(given, Rotation) else given
     _canvas.check_model(model)
     if pcs is None:
         pcs = range(1, min(model.n_components, 3) + 1)
@@ -47,7 +50,7 @@ def loadings(
     names = _canvas.feature_titles(model, feature_names)
     _arguments.choice("kind", kind, _KINDS)
     _canvas.check_count("max_features", max_features)
-    values = np.where(_canvas.left_out(model), np.nan, model.loadings[indices])
+    values = np.where(_canvas.left_out(model), np.nan, given.loadings[indices])
     colours = palette().take(indices, axis=0, mode="wrap")
     axis = _numbered_axis(names)
 
@@ -65,7 +68,10 @@ def loadings(
         handles = _draw_bars(ax, values[:, shown], colours, [names[j] for j in shown])
         if len(shown) < total:
             _canvas.note(ax, f"The {len(shown)} largest of {total}")
-    titles = [_canvas.component_title(model, index) for index in indices]
+    titles = [
+        f"RC{index + 1}" if isinstance(given, Rotation) else _canvas.component_title(model, index)
+        for index in indices
+    ]
     _legend.add(ax, handles, titles, beside=True)
     return ax
 
