@@ -232,7 +232,7 @@ def test_each_task_uses_one_thread_unless_told_otherwise(threads, expected, monk
 
         monkeypatch.setattr(kind, name, method)
 
-    spy_on(eigenpca.Accumulator, "update", lambda total, _: total.__getstate__()[1])
+    spy_on(eigenpca.Accumulator, "_add", lambda total, _: total.__getstate__()[1])
     spy_on(eigenpca._mapping.RowMap, "apply", lambda _, options: options.get("threads"))
     lazy = da.from_array(X, 1000)
     model = eigenpca.fit(lazy, threads=threads)

@@ -357,7 +357,7 @@ def test_a_long_frame_is_fitted_without_a_copy(make, others):
     right = eigenpca.fit(rows, 3, scale=True, weights=weights)
     np.testing.assert_allclose(model.singular_values[:3], right.singular_values, rtol=2e-5)
     assert model.feature_names == tuple(columns)
-    columns["x7"][39_000] = np.inf
+    columns["x7"][39_000] = np.nan
     with pytest.raises(ValueError, match=r'X\[39000, 7\] \(column "x7"\)'):
         eigenpca.fit(make(columns))
 
