@@ -113,3 +113,24 @@ def test_raw_counts_and_no_matrix():
     cells.X = None
     with pytest.raises(ValueError, match=r"X\.X is None; pass one of X\.layers"):
         eigenpca.fit(cells)
+
+
+def test_genes_chosen_from_a_backed_raw_keep_their_names(tmp_path):
+    rows = np.random.default_rng(0).poisson(np.arange(1, 13), (40, 12)).astype("f4")
+    cells = anndata.AnnData(scipy.sparse.csr_matrix(rows))
+    cells.var_names = [f"g{j}" for j in range(12)]
+    cells.raw = cells.copy()
+    cells[:, :5].copy().write_h5ad(tmp_path / "cells.h5ad")
+    backed, genes = anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r"), ["g9", "g2", "g11"]
+    for raw, right in [
+        (backed.raw, rows),
+        (backed.raw[:, genes], rows[:, [9, 2, 11]]),
+        (backed.raw[5:30, genes], rows[5:30, [9, 2, 11]]),
+    ]:
+        model = eigenpca.fit(raw, 2)
+        assert_contract(model, right, 2)
+        assert model.feature_names == tuple(raw.var_names)
+        np.testing.assert_allclose(
+            model.project(backed.raw[7:9]), model.project(cells[7:9]), atol=1e-4
+        )
+    backed.file.close()

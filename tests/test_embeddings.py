@@ -199,3 +199,9 @@ def test_a_lazy_frames_scores_can_be_queried():
     found = model.project(frame.lazy()).filter(pl.col("PC1") > 0).select("PC2").head(3).collect()
     scores = model.project(X)
     assert_allclose(found["PC2"], scores[scores[:, 0] > 0, 1][:3], atol=1e-5)
+
+
+@pytest.mark.parametrize("make", COLUMNS.values(), ids=COLUMNS)
+def test_the_estimator_takes_a_column_of_vectors(make):
+    found, right = eigenpca.sklearn.PCA(2).fit(make(X)), eigenpca.sklearn.PCA(2).fit(X)
+    assert_allclose(found.transform(make(X)), right.transform(X), atol=1e-4)

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+import xarray as xr
 from eigenpca import Accumulator
+from eigenpca.sklearn import PCA
 from numpy.testing import assert_allclose, assert_array_equal
 
 RANDOM = np.random.default_rng(0)
@@ -69,6 +71,25 @@ def test_weights_are_matched_by_name():
     named = pd.Series(weights, frame.columns)[::-1]
     for given in (named, named.to_dict()):
         assert_array_equal(eigenpca.fit(frame, feature_weights=given).feature_weights, weights)
+
+
+def test_the_areas_of_a_grid_with_poles():
+    latitudes = np.float32([-90, 0, 90])
+    field = xr.DataArray(
+        X.reshape(-1, 3, 3), {"lat": latitudes, "lon": [0, 1, 2]}, ("time", "lat", "lon")
+    )
+    stacked = field.stack(cell=("lat", "lon"))
+    with pytest.raises(ValueError, match="the stacked array's own coordinates"):
+        eigenpca.fit(stacked, feature_weights=np.cos(np.radians(field.lat)))
+    model = eigenpca.fit(stacked, feature_weights=np.cos(np.radians(stacked.lat)))
+    assert_allclose(model.recover(model.project(stacked)), X)
+
+
+def test_what_cannot_leave_a_column_out_says_to_drop_it():
+    with pytest.raises(ValueError, match=r"column 0 is NaN throughout.*drop such columns"):
+        eigenpca.covariance(FIELD)
+    with pytest.raises(ValueError, match="all its column: drop that"):
+        PCA(2).fit(FIELD)
 
 
 def test_weights_alone_are_not_taken_for_scaling():

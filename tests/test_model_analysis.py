@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 import scipy.optimize
 import scipy.sparse
+import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 
@@ -122,6 +123,18 @@ def test_gaps_in_each_kind_of_row():
     assert_allclose(MODEL.impute([None] * 8), MODEL.mean)
     with pytest.raises(ValueError, match=r"X\[0, 1\].* is infinite"):
         MODEL.impute([1, np.inf] + [np.nan] * 6)
+
+
+def test_a_labelled_array_is_filled_in_its_own_order():
+    given = np.c_[holed(X)[:, ::-1], np.full(200, np.nan)]
+    labelled = xr.DataArray(given, {"feature": list("hgfedcbaz")}, ("row", "feature"))
+    assert_allclose(MODEL.impute(labelled), np.c_[MODEL.impute(holed(X))[:, ::-1], given[:, -1]])
+    assert_allclose(MODEL.impute(labelled[3]), MODEL.impute(labelled)[3])
+
+
+def test_rotated_scores_are_not_taken_for_the_models():
+    with pytest.raises(ValueError, match="rotated scores"):
+        MODEL.recover(MODEL.rotate().project(FRAME))
 
 
 def test_land_stays_empty_and_a_constant_is_filled_with_itself():

@@ -5,6 +5,7 @@ import itertools
 import eigenpca
 import numpy as np
 import pytest
+import xarray as xr
 from eigenpca import plot
 from numpy.testing import assert_allclose, assert_array_equal
 from pictures import dots, drawn, labels, legend, new_axes, ticks
@@ -91,6 +92,14 @@ def test_a_left_out_feature_is_not_drawn():
     assert sorted(labels(drawn(plot.biplot(model, rows, ax=new_axes())))) == ["x1", "x4"]
     land = plot.images(model, max_images=1, ax=new_axes()).images[1].get_array()[-2:, :, 3]
     assert_array_equal(land, [[0, 1], [0, 0]])
+
+
+def test_the_entries_of_a_data_array_are_labels():
+    days = xr.DataArray(
+        np.arange("2020-01-01", "2020-01-04", dtype="datetime64[D]").astype("M8[ns]")
+    )
+    ax = plot.scores(eigenpca.fit(X, 2), X[:3], labels=days, ax=new_axes())
+    assert sorted(labels(drawn(ax))) == ["2020-01-01", "2020-01-02", "2020-01-03"]
 
 
 def test_a_model_without_variance_is_drawn_at_the_origin():

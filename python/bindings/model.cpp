@@ -8,8 +8,8 @@ namespace {
 // Below this many multiplications, giving up the GIL takes longer than the work.
 constexpr double kBriefWork = 2e5;
 
-const Model& model_of(const Model& model) { return model; }
-const Model& model_of(const Rotation& rotation) { return rotation.model(); }
+const Model* model_of(const Model* model) { return model; }
+const Model* model_of(const Rotation* rotation) { return &rotation->model(); }
 
 using Map = void(const Input&, const Output&, int, const Progress&) const;
 
@@ -17,7 +17,7 @@ template <class Owner, Map Owner::* map>
 py::array map_rows(const Owner& owner, const py::handle& matrix, const py::handle& out, int threads,
                    py::object callback) {
   const Input input = input_of(matrix);
-  const Model& model = model_of(owner);
+  const Model& model = *model_of(&owner);
   bool gives_scores = true;
   if constexpr (std::is_same_v<Owner, Model>)
     gives_scores = map == static_cast<Map Model::*>(&Model::project);

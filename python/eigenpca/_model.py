@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from . import _arguments, _core, _diagnostics, _mapping
 from ._feature_table import feature_table
 from ._inputs import Kind, classify
-from ._inputs.gaps import Gapped
+from ._inputs.gaps import Gapped, with_places
+from ._inputs.kinds import WRAPPERS
 from ._inputs.labels import if_named
 from ._progress import Callback
 from ._rotation import Rotation
@@ -226,6 +227,14 @@ class Model:
         kind = classify(X)
         if kind is Kind.BATCHES:
             return (self.impute(batch, threads=threads) for batch in X)
+        if kind in WRAPPERS:
+            cells, places = with_places("X", X, self._core.feature_names())
+            filled = self.impute(cells if places is None else cells[..., places], threads=threads)
+            if places is None:
+                return filled
+            whole = cells.astype(np.promote_types(cells.dtype, filled.dtype))
+            whole[..., places] = filled
+            return whole
         if kind not in _FILLED_IN_KIND:
             return _mapping.filling(self._core, self._labels).apply(X, threads=threads)
         gapped = Gapped("X", X, self._core.feature_names)

@@ -8,10 +8,8 @@ from numpy.typing import NDArray
 
 from . import _arguments, _core, _mapping
 from ._feature_table import feature_table
-from ._inputs.labels import component_names
+from ._inputs.labels import ROTATED, component_names
 from ._progress import Callback
-
-_PREFIX = "RC"
 
 
 class Rotation:
@@ -44,7 +42,7 @@ class Rotation:
 
     def to_frame(self) -> Any:
         """The loadings in pandas, with a row for each feature and the columns RC1, RC2, ..."""
-        return feature_table(self.loadings, self._labels or self._model.feature_names(), _PREFIX)
+        return feature_table(self.loadings, self._labels or self._model.feature_names(), ROTATED)
 
     def project(
         self,
@@ -60,7 +58,7 @@ class Rotation:
             if scores is not None:
                 return scores
         count = self._model.n_components()
-        labels = partial(component_names, count, _PREFIX)
+        labels = partial(component_names, count, ROTATED)
         mapping = _mapping.of_features(self._model, self._project, count, labels)
         return mapping.apply(X, out, threads, progress)
 

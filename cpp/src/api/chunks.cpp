@@ -2,7 +2,6 @@
 //
 // Their bytes go between the processes of one fit and are never stored, so they are the fields as
 // they lie in memory, after a mark that a change to those fields must change too.
-#include <cstring>
 #include <stdexcept>
 #include <type_traits>
 
@@ -91,7 +90,7 @@ class Scanner {
   template <class T>
   void raw(T* first, std::size_t count) {
     require(count * sizeof(T) <= left_.size());
-    if (count > 0) std::memcpy(first, left_.data(), count * sizeof(T));
+    if (count > 0) left_.copy(reinterpret_cast<char*>(first), count * sizeof(T));
     left_.remove_prefix(count * sizeof(T));
   }
 
@@ -129,7 +128,7 @@ Partial& Partial::operator=(Partial other) noexcept {
 void Partial::add(Partial other, int threads) {
   for (auto& [place, found] : other.state_->places) {
     if (const auto own = state_->places.find(place); own != state_->places.end()) {
-      own->second.add(std::move(found), thread_count(threads));
+      own->second.add(found, thread_count(threads));
     } else {
       state_->places.emplace(place, std::move(found));
     }

@@ -127,6 +127,13 @@ void covariance(const Input& X, const Output& C, const Options& options) {
   check_names(options.feature_names, size);
   check_covariance_size(size);
   check_output(C.view(), size, size, X);
+  if (const std::vector<Index> empty = rows.empty_columns(); !empty.empty()) {
+    const std::vector<std::string>& names = options.feature_names;
+    throw std::invalid_argument("column " + to_string(empty[0]) +
+                                (names.empty() ? "" : " (\"" + names[empty[0]] + "\")") +
+                                " is NaN throughout, so it has no covariance; drop such columns, "
+                                "or call fit, which leaves them out");
+  }
 
   // Always at full precision: the caller may decompose it in any way.
   const Precision& precision = has_integer_products(rows, options.center) ? kInteger : kFloat64;

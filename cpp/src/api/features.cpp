@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "base/contract.hpp"
 #include "base/text.hpp"
 
 namespace eigenpca {
@@ -19,7 +20,10 @@ Features::Features(const std::vector<double>& given, Index cols,
   weights = given.empty() ? Vector::Ones(cols).eval() : Vector::Map(given.data(), cols).eval();
   // Whatever was given for an empty column says nothing, and on a map is often NaN too.
   weights(empty_columns).setZero();
+  // The cosine of a pole's latitude is just under 0 in float32.
+  const double rounding = kFloat32Epsilon * weights.maxCoeff();
   for (Index j = 0; j < cols; ++j) {
+    if (weights[j] >= -rounding) weights[j] = std::abs(weights[j]);
     if (!(weights[j] >= 0 && std::isfinite(weights[j]))) {
       throw std::invalid_argument("feature_weights[" + to_string(j) + "] is " + shown(weights[j]) +
                                   "; they must be finite and not negative");

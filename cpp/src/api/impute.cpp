@@ -68,6 +68,7 @@ double noise_of(const Model& model, Index count) {
 // mean square step, in each column's deviations.
 double refill(Matrix& rows, const Gaps& gaps, const Model& model, Index count, int threads) {
   std::vector<double> before;
+  before.reserve(gaps.cells.size());
   for (const Index cell : gaps.cells)
     before.push_back(std::exchange(rows.data()[cell], std::numeric_limits<double>::quiet_NaN()));
   // Each row is read before it is written, and again only with its gaps still open.

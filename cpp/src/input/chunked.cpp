@@ -89,7 +89,7 @@ Order Order::of(Work work, const Oriented& matrix, Matrix vectors, const Precisi
           precision};
 }
 
-void Findings::add(Findings other, int threads) {
+void Findings::add(const Findings& other, int threads) {
   add_to(sums, sums_low, other.sums, other.sums_low, false);
   add_to(lower, lower_low, other.lower, other.lower_low, true);
   if (greatest.size() != other.greatest.size())

@@ -71,7 +71,7 @@ struct Findings {
   TriangleSum triangles{};
   Matrix sums_low{}, lower_low{};  // what rounding has dropped from the two sums, if anything
 
-  void add(Findings other, int threads);
+  void add(const Findings& other, int threads);
 };
 
 // Findings of the same place combine, and those of different places go side by side. A chunk's

@@ -178,7 +178,8 @@ class Frame:
         if vectors.holds_vectors(native):
             raise TypeError(
                 f"{where} holds vectors, but is not the only one; "
-                f"pass it alone, as {self._name}[{column.name!r}], or drop it"
+                f"pass it alone, as {self._name}[{column.name!r}] or by a query that reads "
+                "only that column, or drop it"
             )
         dtype = column.dtype
         if _is_plain(dtype) and (column.null_count() == 0 or dtype == nw.Float32):

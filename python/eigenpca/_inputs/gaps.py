@@ -1,5 +1,6 @@
 """Rows with missing cells, and their copy with those filled and every known cell exact."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,10 @@ from numpy.typing import NDArray
 
 from . import arrays, cells
 from .kinds import Kind, classify
-from .labels import Expected, Match
-from .sliced import is_sparse
+from .labels import Expected, Match, names_of, order_of
+from .sliced import Selection, is_sparse
 from .tables import Reading, Table, table
+from .wrappers import unwrapped
 
 
 class Gapped:
@@ -52,6 +54,24 @@ class Gapped:
 
         result = refilled(self.table.frame, filled, np.isnan(self._exact))
         return result.iloc[0] if self.table.is_row else result
+
+
+def with_places(
+    name: str, given: Any, expected: Sequence[str]
+) -> tuple[NDArray[Any], list[int] | None]:
+    """A wrapper's cells, dense and in their own order, and where the expected columns are."""
+    bare, own = unwrapped(name, given)
+    _, ordered = unwrapped(name, given, expected, Match.AMONG_OTHERS)
+    if classify(bare) is Kind.SPARSE or is_sparse(bare):
+        bare = bare[:].toarray()
+    dense = arrays.matrix(
+        name, arrays.with_gaps(name, bare[:] if isinstance(bare, Selection) else bare)
+    )
+    if ordered is None or ordered == own:
+        return dense, None
+    if own is None:
+        raise ValueError(f"{name} has columns whose names repeat; rename or drop them")
+    return dense, order_of(name, names_of(own), names_of(ordered), Match.AMONG_OTHERS)
 
 
 def check_no_gap(name: str, row: Table) -> None:

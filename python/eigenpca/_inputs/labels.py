@@ -8,6 +8,9 @@ from typing import Any
 Expected = Callable[[], Sequence[str]]
 """Gives the names to put columns in the order of, or none. Called only for labelled input."""
 
+ROTATED = "RC"
+"""Rotated components are RC1, RC2, ..."""
+
 
 class Match(Enum):
     """How labelled columns are matched with the expected names."""
@@ -65,7 +68,9 @@ def check_distinct(name: str, names: Sequence[str]) -> None:
         raise ValueError(f'{name} has the column "{column}" {count} times; rename or drop the rest')
 
 
-def goes_by_name(names: Iterable[str], expected: Sequence[str], match: Match) -> bool:
+def goes_by_name(names: Sequence[str], expected: Sequence[str], match: Match) -> bool:
+    if match is Match.IF_NAMED and f"{ROTATED}1" in names:
+        raise ValueError("Z holds rotated scores; pass those that the model's own project gives")
     return bool(expected) and not (match is Match.IF_NAMED and set(expected).isdisjoint(names))
 
 
@@ -78,7 +83,7 @@ def order_of(name: str, names: Sequence[str], expected: Sequence[str], match: Ma
         others = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
         raise ValueError(
             f'{name} lacks the column "{missing[0]}"{others}; '
-            "add or rename columns, or pass a bare array to match them by position"
+            "add or rename columns, or if they are in the fitted order, pass a bare array"
         )
     if match is not Match.AMONG_OTHERS and len(names) > len(expected):
         first = next(column for column in names if column not in wanted)

@@ -62,8 +62,8 @@ def columns(X: Any, span: slice) -> Any:
 def entry_counts(X: Any) -> NDArray[Any]:
     """Of each row of a sparse matrix, or each column of one that is by column; perhaps too many."""
     if isinstance(X, Selection):
-        return np.asarray(entry_counts(X.whole)[X.columns if is_by_column(X) else X.rows])
-    return np.diff(X.group["indptr"][:])
+        return entry_counts(X.whole)[X.columns if is_by_column(X) else X.rows]
+    return np.diff(np.asarray(X.group["indptr"][:]))
 
 
 def declared_type(X: Any) -> np.dtype[Any]:

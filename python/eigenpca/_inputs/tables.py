@@ -123,7 +123,12 @@ def per_feature(
             )
         listed = list(given.values())
         given = [listed[j] for j in order_of(name, names_of(given), expected, Match.ALL)]
-    elif classify(given) in LABELLED and names():
+    elif classify(given) in LABELLED and (expected := list(names())):
+        if classify(given) is Kind.XARRAY and tuple(given.shape) != (len(expected),):
+            raise ValueError(
+                f"{name} has the shape {given.shape}, but needs an entry for each of the "
+                f"{len(expected)} columns; make it from the stacked array's own coordinates"
+            )
         row = table(name, given, one_row=True, names=names)
         given = np.asarray(row.rows).ravel() if row.n_rows == 1 else row.rows
     values = arrays.vector(name, arrays.with_gaps(name, given) if gaps else given)

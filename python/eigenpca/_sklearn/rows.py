@@ -51,9 +51,12 @@ def prepared(X: Any, names: Expected = tuple) -> Any:
     """X for scikit-learn to validate: without masked cells or a stored index, and in order."""
     kind = classify(X)
     if kind is Kind.FRAME:
-        from .._inputs.frames import without_stored_index
+        from .._inputs.frames import Frame, without_stored_index
 
-        return without_stored_index(X, names)
+        X = without_stored_index(X, names)
+        if X.shape[1] != 1 or (vectors := Frame("X", X).vectors) is None:
+            return X
+        X = vectors
     if kind is Kind.SPARSE:
         return X if issparse(X) else sparse.as_csr("X", X)
     if kind is Kind.SERIES:
@@ -121,7 +124,9 @@ def refuse_non_finite(rows: Any, names: Sequence[str]) -> None:
         row, column = places[0]
         label = f'(column "{names[column]}") ' if names else ""
         value = "NaN" if np.isnan(rows[row, column]) else "infinite"
-        complaint = f"{label}is {value}; drop the row, or fill the cell"
+        is_empty = len(places) >= rows.shape[0] == np.count_nonzero(places[:, 1] == column) > 1
+        advice = "so is all its column: drop that" if is_empty else "drop the row, or fill the cell"
+        complaint = f"{label}is {value}; {advice}"
         raise cells.about_cell(ValueError, "X", (row, column), complaint)
 
 

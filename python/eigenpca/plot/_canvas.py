@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from .. import _arguments
+from .._inputs import Kind, classify
+from .._inputs.tensors import is_tensor
 from .._model import Model
 
 ACCENT = "#b2182b"
@@ -83,6 +85,9 @@ def component_title(model: Model, index: int) -> str:
 def texts(name: str, given: Iterable[Any], count: int, each: str) -> list[str]:
     if isinstance(given, str):
         raise TypeError(f"{name} must have one entry for each {each}, not be one text: {given!r}")
+    if classify(given) is Kind.XARRAY or is_tensor(given):  # whose entries print as arrays
+        given = np.asarray(given)
+        given = np.datetime_as_string(given, "auto") if given.dtype.kind == "M" else given
     strings = [str(entry) for entry in given]
     if len(strings) != count:
         raise ValueError(

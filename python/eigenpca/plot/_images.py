@@ -13,6 +13,7 @@ from matplotlib.text import Text
 from .. import _arguments, _inputs
 from .._inputs import Kind, arrays
 from .._model import Floats, Model
+from .._rotation import Rotation
 from . import _canvas
 
 # As shares of a tile's longer side.
@@ -142,6 +143,7 @@ class _Title(Text):
 
 def _leading_rows(given: Any, count: int) -> tuple[int, Floats]:
     """How many rows there are, and the first of them, without reading the rest."""
+    given = given.loadings if isinstance(given, Rotation) else given
     kind = _inputs.classify(given)
     if kind is Kind.SPARSE:
         given = given.tocsr()
@@ -149,7 +151,7 @@ def _leading_rows(given: Any, count: int) -> tuple[int, Floats]:
         given = _inputs.table("rows", given, one_row=True).rows
     elif not hasattr(given, "shape"):
         given = arrays.loaded("rows", given)
-    arrays.check_dimensions("rows", given.shape, one_row=True)
+    arrays.check_dimensions("rows", given.shape, one_row=True, given=given)
     if len(given.shape) == 1:
         given = given.reshape(1, -1) if kind is Kind.SPARSE else arrays.loaded("rows", given)[None]
     if 0 in given.shape:

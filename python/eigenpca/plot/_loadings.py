@@ -9,6 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from .. import _arguments
+from .._inputs.labels import ROTATED
 from .._model import Floats, Model
 from .._rotation import Rotation
 from . import _arrows, _canvas, _legend
@@ -69,7 +70,9 @@ def loadings(
         if len(shown) < total:
             _canvas.note(ax, f"The {len(shown)} largest of {total}")
     titles = [
-        f"RC{index + 1}" if isinstance(given, Rotation) else _canvas.component_title(model, index)
+        f"{ROTATED}{index + 1}"
+        if isinstance(given, Rotation)
+        else _canvas.component_title(model, index)
         for index in indices
     ]
     _legend.add(ax, handles, titles, beside=True)
