@@ -216,3 +216,14 @@ def test_a_copy_is_exact_and_has_its_own_stream(duplicate):
     snapshot = duplicate(streamed)
     streamed.partial_fit(X[100:])
     assert_allclose(snapshot.mean_, X[:100].mean(axis=0))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "offset", "unit"), [("f8", 1e12, 1), ("f4", 1e4, 1e17), ("f4", 1e4, 1e-28)]
+)
+def test_a_few_sparse_rows_near_a_large_mean_keep_their_digits(dtype, offset, unit):
+    rows = ((np.random.default_rng(0).normal(size=(200, 5)) + offset) * unit).astype(dtype)
+    fitted = PCA(3).fit(rows)
+    found = fitted.transform(scipy.sparse.csr_array(rows[:5]))
+    right = fitted.model_.project(rows[:5].astype(float))
+    assert_allclose(found / unit, right / unit, atol=1e-9 if dtype == "f8" else 1e-5)

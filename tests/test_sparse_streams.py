@@ -24,6 +24,8 @@ def test_a_stream_too_wide_for_a_square_matrix():
     for rows in batches:
         total.merge(pickle.loads(pickle.dumps(Accumulator().update(rows))))
     total.update(batches[0], np.zeros(300))
+    batches += [batches[0] * 1e-200, scipy.sparse.csr_array((2, 400_000), dtype="i4")]
+    total.update(batches[-2]).update(batches[-1])
     right = eigenpca.fit(scipy.sparse.vstack(batches), 3)
     for model in (total.fit(3), eigenpca.fit(iter(batches), 3)):
         assert_allclose(model.singular_values, right.singular_values, rtol=2e-9)

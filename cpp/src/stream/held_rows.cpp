@@ -14,7 +14,8 @@ namespace {
 constexpr double kReach = 1e46;
 constexpr Index kChunk = 512;
 
-bool are_moderate(const void* first, Type type, Index count) {
+// Sparse values may be as small as they like: wide rows have nowhere else to go.
+bool are_moderate(const void* first, Type type, Index count, bool is_sparse) {
   if (is_integer(type)) return true;
   if (type == Type::float32)
     return (Eigen::ArrayXf::Map(static_cast<const float*>(first), count) * 0).sum() == 0;
@@ -27,7 +28,8 @@ bool are_moderate(const void* first, Type type, Index count) {
         own.count, values.data());
     values = values.abs();
     if (!(values.sum() < kReach)) return false;
-    if (values.minCoeff() < 1 / kReach && (values > 0 && values < 1 / kReach).any()) return false;
+    if (!is_sparse && values.minCoeff() < 1 / kReach && (values > 0 && values < 1 / kReach).any())
+      return false;
   }
   return true;
 }
@@ -53,10 +55,15 @@ Window all_of(const Rows& rows) {
   return rows.source().window({0, rows.n_rows()}, {0, rows.cols()});
 }
 
+bool has_values(const Rows& rows) {
+  return !rows.is_sparse() || entries_of(*all_of(rows).cells.sparse()).count > 0;
+}
+
 }  // namespace
 
 bool HeldRows::can_take(const Rows& rows) const {
-  if ((n_rows() > 0 && (rows.type() != type || rows.is_sparse() != is_sparse)) ||
+  if ((n_rows() > 0 && ((rows.type() != type && has_values(rows) && !values.empty()) ||
+                        rows.is_sparse() != is_sparse)) ||
       rows.greatest_weight() > kReach || rows.least_weight() < 1 / kReach) {
     return false;
   }
@@ -68,14 +75,14 @@ bool HeldRows::can_take(const Rows& rows) const {
   }
   bool are_all_moderate = true;
   for_each_run(all_of(rows).cells, [&](const void* first, Index count) {
-    are_all_moderate &= are_moderate(first, rows.type(), count);
+    are_all_moderate &= are_moderate(first, rows.type(), count, rows.is_sparse());
   });
   return are_all_moderate;
 }
 
 void HeldRows::append(const Rows& rows) {
   const Window window = all_of(rows);
-  type = rows.type();
+  if (values.empty()) type = rows.type();
   is_sparse = rows.is_sparse();
   if (const SparseView* view = window.cells.sparse()) {
     const Span entries = entries_of(*view);

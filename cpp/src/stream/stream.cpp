@@ -184,9 +184,12 @@ bool Stream::try_hold(const Rows& rows, const std::vector<std::string>& feature_
   const bool lacks_sum =
       (rows.is_sparse() || holds_sparse) && !fits_in_memory(cost::direct_bytes(cols));
   const double bytes = rows.cells() * (size_of(rows.type()) + (rows.is_sparse() ? 4.0 : 0.0));
-  const bool is_small = !rows.is_sparse() ? rows.n_rows() < tuning.least_stream_rows
-                        : lacks_sum       ? summary.n_samples == 0
-                                          : bytes < bytes_of_sum(cols);
+  // Until there is a sum, a fit would have to copy the waiting rows to join held ones to them.
+  const bool are_all_waiting = sum.form == Form::empty && !waiting.empty();
+  const bool is_small = !rows.is_sparse()
+                            ? rows.n_rows() < tuning.least_stream_rows && !are_all_waiting
+                        : lacks_sum ? summary.n_samples == 0
+                                    : bytes < bytes_of_sum(cols);
   if (!is_small || !held.can_take(rows)) {
     if (lacks_sum && held.n_rows() > 0) {
       rows.refuse_non_finite();

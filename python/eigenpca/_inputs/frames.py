@@ -117,9 +117,12 @@ class Frame:
         ):
             return None
         columns = [self._read_column(column) for column in self.features.iter_columns()]
-        common = cells.common_type(map(self.describe, self.names), columns)
-        is_as_declared = [column.dtype for column in columns] == types
-        return columns if is_as_declared and common in (np.float32, _FLOAT64) else None
+        if [column.dtype for column in columns] != types or np.longdouble in {
+            t.type for t in types
+        }:
+            return None
+        whole = (column for column in columns if column.dtype.kind in "iu")
+        return None if any(map(cells.exceeds_float64, whole)) else columns
 
     def read_sparse(self) -> Any:
         """A SciPy matrix if pandas leaves out most of the cells as zeros, else None."""

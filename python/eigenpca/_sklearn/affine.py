@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.extmath import row_norms
 
 from .._inputs import cells, sparse
 
@@ -70,12 +69,24 @@ class Affine(NamedTuple):
         return scores
 
     def _sparse_scores(self, rows: Any, dtype: Any) -> NDArray[Any]:
-        """Centres after it multiplies, so in float64 if a row may be near enough to cancel."""
-        rows = rows.astype(dtype, copy=False)
-        if self.mean is not None and dtype == np.float32:
-            length = np.linalg.norm(self.mean)
-            if (abs(row_norms(rows) - length) < _NEAR * length).any():
-                dtype = np.float64
+        """Centres after it multiplies, but for rows that may be near enough to cancel."""
+        scores = self._sparse_products(rows.astype(dtype, copy=False), dtype)
+        if self.mean is None or not (unit := float(abs(self.mean).max())):
+            return scores
+        scores -= self.components @ self.mean.astype(dtype)
+        with np.errstate(over="ignore"):
+            squares = np.square(rows.data.astype(np.float64) / unit)
+        places = np.repeat(np.arange(len(scores)), np.diff(rows.indptr))
+        lengths = np.sqrt(np.bincount(places, squares, len(scores)))
+        length = np.linalg.norm(self.mean.astype(np.float64) / unit)
+        near = np.flatnonzero(abs(lengths - length) < _NEAR * length)
+        step = max(_BLOCK_CELLS // rows.shape[1], 1)
+        for first in range(0, len(near), step):
+            block = near[first : first + step]
+            scores[block] = self._dense_scores(rows[block].toarray(), dtype)
+        return scores
+
+    def _sparse_products(self, rows: Any, dtype: Any) -> NDArray[Any]:
         components = self.components
         # SciPy would transpose every column, where few are needed.
         if not components.flags.f_contiguous and rows.nnz < rows.shape[1]:
@@ -83,8 +94,6 @@ class Affine(NamedTuple):
             rows = type(rows)((rows.data, places, rows.indptr), shape=(rows.shape[0], len(used)))
             components = components.take(used, axis=1)
         scores: NDArray[Any] = rows @ np.ascontiguousarray(components.T, dtype)
-        if self.mean is not None:
-            scores -= self.components @ self.mean.astype(dtype)
         return scores
 
 
