@@ -41,8 +41,7 @@ class EIGENPCA_API Rotation {
   Model model_;
   RotationMethod method_;
   std::vector<double> loadings_, variance_, correlations_;
-  std::vector<double> from_whitened_;  // inverse(T)
-  Model whitened_;
+  Model scorer_;
 };
 
 }  // namespace eigenpca

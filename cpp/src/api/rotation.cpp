@@ -13,8 +13,6 @@
 
 #include "api/build_model.hpp"
 #include "linalg/packed.hpp"
-#include "model/checks.hpp"
-#include "model/output.hpp"
 #include "platform/lapack_gate.hpp"
 
 namespace eigenpca {
@@ -31,7 +29,6 @@ constexpr double kFlat = 1e-12;
 // A feature whose loadings have less than this share of its variance has only rounding errors
 // there.
 constexpr double kLeastCommunality = 1e-20;
-constexpr Index kBlockRows = 256;
 
 using Square = Eigen::MatrixXd;
 
@@ -125,27 +122,33 @@ std::vector<double> cells_of(const Matrix& matrix) {
   return {matrix.data(), matrix.data() + matrix.size()};
 }
 
-Model whitened(const Model& model) {
-  const ModelState& state = model.state();
-  if (const auto null = std::find(state.null.begin(), state.null.end(), true);
-      null != state.null.end()) {
-    const auto rank = std::to_string(null - state.null.begin());
-    throw std::invalid_argument(
-        null == state.null.begin()
-            ? "the rows do not vary, so there is nothing to rotate"
-            : "only " + rank + " of the components are more than rounding noise; rotate truncate(" +
-                  rank + ")");
-  }
-  if (model.whiten()) return model;
-  ModelData data = state;  // NOLINT(*-slicing): the rest is made anew
+void check_rank(const ModelState& model) {
+  const auto null = std::find(model.null.begin(), model.null.end(), true);
+  if (null == model.null.end()) return;
+  const auto rank = std::to_string(null - model.null.begin());
+  throw std::invalid_argument(
+      null == model.null.begin()
+          ? "the rows do not vary, so there is nothing to rotate"
+          : "only " + rank + " of the components are more than rounding noise; rotate truncate(" +
+                rank + ")");
+}
+
+// A model that projects onto mixing * (the whitened components), and serves for nothing else. Each
+// of its variances is the least one, which keeps its "components" near 1 in any unit.
+Model scorer_for(const ModelState& model, const Matrix& mixing, Team& team) {
+  ModelData data = model;  // NOLINT(*-slicing): the rest is made anew
   data.origin.whiten = true;
+  data.variance.setConstant(model.variance.minCoeff());
+  const Vector shrinking = model.whitening * std::sqrt(data.variance[0]);
+  data.components = multiply(Matrix(mixing * shrinking.asDiagonal()), model.components, team);
   return Model(std::make_shared<const ModelState>(std::move(data)));
 }
 
 }  // namespace
 
 Rotation::Rotation(Model model, RotationMethod method)
-    : model_(std::move(model)), method_(method), whitened_(whitened(model_)) {
+    : model_(std::move(model)), method_(method), scorer_(model_) {
+  check_rank(model_.state());
   Team team(thread_count(0));
   const Matrix given = model_.loadings();
   Square turn = Square::Identity(count(), count());
@@ -166,33 +169,12 @@ Rotation::Rotation(Model model, RotationMethod method)
   loadings_ = cells_of(loadings);
   variance_ = cells_of(variance(order));
   correlations_ = cells_of(inverse * inverse.transpose());
-  from_whitened_ = cells_of(inverse);
+  scorer_ = scorer_for(model_.state(), inverse, team);
 }
 
 void Rotation::project(const Input& X, const Output& Z, int threads,
                        const Progress& progress) const {
-  whitened_.project(X, Z, threads, progress);
-  const OutputView out = as_rows_like(Z.view(), X, X.as_rows_of(model_.n_features()));
-  const Input scores(
-      DenseView{out.data, out.type, out.rows, out.cols, out.row_stride, out.col_stride});
-  const auto mixing =
-      Packed<double>::of_transposed(Model::MatrixMap(from_whitened_.data(), count(), count()));
-  Team team(thread_count(threads));
-  const int parts = team.parts(2.0 * out.rows * count() * (count() + 32));
-  team.for_each(ceil_div(out.rows, kBlockRows), parts, [&](Index index, int) {
-    const Span rows = piece(index, kBlockRows, out.rows);
-    Matrix block(rows.count, count());
-    const DenseView& view = *scores.dense();
-    if (view.row_stride == count() * view.col_stride) {
-      read_line(along_row(view, rows.first, 0), block.size(), block.data());
-    } else {
-      for (Index i = 0; i < rows.count; ++i)
-        read_line(along_row(view, rows.first + i, 0), count(), &block(i, 0));
-    }
-    Matrix mixed = Matrix::Zero(rows.count, count());
-    run(product(Packed<double>::of(block).at(), mixing.at(), count(), mixed));
-    if (!store(mixed, out, rows.first, 0)) refuse_results(out);
-  });
+  scorer_.project(X, Z, threads, progress);
 }
 
 Rotation Model::rotate(RotationMethod method) const { return {*this, method}; }
