@@ -4,8 +4,9 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-CORE_CHECKS := asan tsan eigen-only clang eigen5 aarch64 no-avx
-.PHONY: demo test test-heavy properties test-large bench lint install fuzz clean $(CORE_CHECKS)
+CORE_CHECKS := asan tsan eigen-only clang eigen5 aarch64 no-avx short-long-double
+.PHONY: demo test test-heavy properties test-large bench lint install fuzz clean windows macos minimums
+.PHONY: lint-workflow arm-tools $(CORE_CHECKS)
 
 demo: install .venv/has-demo
 	$(BIN)/python python/examples/eigenfaces.py $(DATA)
@@ -37,6 +38,12 @@ lint: .venv/has-lint
 	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 	find cpp python -name '*.cpp' | xargs -n 1 -P $(CORES) $(BIN)/clang-tidy --quiet -p build/$@
 
+# actionlint is not on PyPI, so this needs micromamba.
+lint-workflow:
+	test -d build/$@ || micromamba create --quiet --yes --prefix $(CURDIR)/build/$@ \
+	  --override-channels --channel conda-forge actionlint
+	PATH=build/$@/bin:$$PATH actionlint
+
 # Editable, and built in a folder that stays, so that only what changed is compiled again.
 install: .venv/ready
 	@echo "Building eigenpca; the first time takes a few minutes."
@@ -45,6 +52,10 @@ install: .venv/ready
 
 clean:
 	rm -rf .venv build dist wheelhouse eigenfaces.png
+
+# Each script says what it does.
+windows macos minimums:
+	.ci/$@
 
 # The C++ tests in other configurations. docs/cpp.md lists the system packages that each needs.
 CORES = $(shell getconf _NPROCESSORS_ONLN)
@@ -61,7 +72,9 @@ eigen-only: OPTIONS = -DEIGENPCA_LAPACK=OFF
 clang: OPTIONS = $(FROM_VENV) -DCMAKE_CXX_COMPILER=clang++
 eigen5: OPTIONS = -DEIGENPCA_LAPACK=OFF \
   -DEigen3_ROOT="$(or $(EIGEN5),$(error name Eigen 5's prefix: make eigen5 EIGEN5=PATH))"
-aarch64: OPTIONS = -DEIGENPCA_LAPACK=OFF --toolchain cmake/aarch64.cmake
+aarch64: OPTIONS = -DEIGENPCA_LAPACK=OFF --toolchain cmake/toolchains/aarch64.cmake
+# As with MSVC and on Apple silicon. The flag is for x86-64.
+short-long-double: OPTIONS = $(FROM_VENV) -DCMAKE_CXX_FLAGS=-mlong-double-64
 # OPENBLAS_CORETYPE would force instructions that the emulated processor lacks.
 no-avx: OPTIONS = $(FROM_VENV) -DCMAKE_TEST_LAUNCHER="env;-uOPENBLAS_CORETYPE;qemu-x86_64;-cpu;Nehalem"
 
@@ -69,6 +82,15 @@ $(CORE_CHECKS): .venv/ready
 	$(CONFIGURE) $(OPTIONS)
 	$(BIN)/cmake --build build/$@
 	$(CTEST) build/$@
+	$(THEN)
+
+# The NEON kernels' loops keep their tiles in registers, and a processor without dot products runs.
+aarch64: THEN = aarch64-linux-gnu-objdump --disassemble --demangle --no-show-raw-insn \
+  $$(find build/$@ -path '*neon*' -name '*.o') | $(BIN)/python .ci/check_registers.py && \
+  qemu-aarch64 -cpu cortex-a53 -L /usr/aarch64-linux-gnu build/$@/cpp/tests/eigenpca_part_tests whole_numbers
+aarch64: arm-tools
+arm-tools:
+	.ci/packages g++-aarch64-linux-gnu qemu-user libeigen3-dev
 
 fuzz: .venv/ready
 	$(CONFIGURE) $(FROM_VENV) -DCMAKE_CXX_COMPILER=clang++ -DEIGENPCA_FUZZ=ON \

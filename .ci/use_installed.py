@@ -19,7 +19,7 @@ np.testing.assert_allclose(model.recover(model.project(X)), X, atol=1e-9)
 
 assert eigenpca.__version__ == metadata.version("eigenpca")
 assert [need for need in metadata.requires("eigenpca") if "extra" not in need] == ["numpy>=1.26"]
-assert any(package.glob("lib/lib*_openblas.*"))
+assert any(package.rglob("*_openblas.*"))
 names = {file.name for file in metadata.files("eigenpca")}
 assert {"LICENSE", "Eigen.txt", "OpenBLAS.txt", "pybind11.txt", "py.typed", "_core.pyi"} <= names
 print(f"eigenpca {eigenpca.__version__} in {sys.prefix}: {model.report}")

@@ -2,6 +2,7 @@
 # the prefix is the Python package's own folder.
 if(EIGENPCA_PYTHON)
   set(CMAKE_INSTALL_LIBDIR lib)
+  set(CMAKE_INSTALL_BINDIR .)  # Python looks for an extension's DLLs beside it
 else()
   # A wheel cannot hold the symbolic links that a versioned name needs.
   set_target_properties(eigenpca PROPERTIES

@@ -10,13 +10,15 @@ import pytest
 
 PATIENCE = 120
 
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc/self/status")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
 # Run in every child. The alarm ends any fork of it that hangs. `status` reads memory and threads:
 # the peak that getrusage gives would include the parent's, from before the exec.
 _PRELUDE = f"""
 import os, signal
-os.register_at_fork(after_in_child=lambda: signal.alarm({PATIENCE}))
+if hasattr(os, "fork"):
+    os.register_at_fork(after_in_child=lambda: signal.alarm({PATIENCE}))
 
 def status(name):
     with open("/proc/self/status") as lines:
@@ -30,11 +32,19 @@ def started(code, *arguments, **environment):
     """The running child, which is ended on leaving. Only the given limits on threads reach it."""
     inherited = {key: value for key, value in os.environ.items() if "_NUM_THREADS" not in key}
     with subprocess.Popen(
-        [sys.executable, "-u", "-c", _PRELUDE + textwrap.dedent(code), *map(str, arguments)],
+        [
+            sys.executable,
+            "-u",
+            "-X",
+            "utf8",
+            "-c",
+            _PRELUDE + textwrap.dedent(code),
+            *map(str, arguments),
+        ],
         env=inherited | environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        text=True,
+        encoding="utf-8",
     ) as process:
         try:
             yield process

@@ -1,10 +1,12 @@
 """PCA in plain NumPy, and the accuracy contract as assertions.
 
 X is n x d, with a sample in each row. A is X centred, scaled and weighted, so that the singular
-values and right singular vectors of A are the answer. Preparing A is the delicate step, and runs
-in extended precision, which holds every 64-bit integer and the square of every float64.
+values and right singular vectors of A are the answer. Preparing A is the delicate step. It takes
+float64 alone, as some systems have nothing wider: each column is held in units of a power of two,
+so that no square leaves the range, and its mean is taken off in several steps.
 """
 
+import math
 from functools import cached_property
 
 import eigenpca
@@ -55,38 +57,58 @@ def as_dense(X):
     return X.toarray() if hasattr(X, "toarray") else np.asarray(X)
 
 
+def split(X):
+    """X as its nearest float64 and the rest, which 64-bit integers and long double have."""
+    nearest = X.astype(np.float64)
+    if X.dtype.kind in "iu" and X.dtype.itemsize == 8:
+        return nearest, ((X >> 32) * 2.0**32 - nearest) + (X & 0xFFFFFFFF)
+    return nearest, (X - nearest).astype(np.float64) if X.dtype.itemsize > 8 else 0.0
+
+
+def lengths_of(rows, axis=-1):
+    """Euclidean, with no square out of range. The axis is kept."""
+    _, exponents = np.frexp(np.abs(rows).max(axis, keepdims=True, initial=0))
+    return np.ldexp(np.linalg.norm(np.ldexp(rows, -exponents), axis=axis, keepdims=True), exponents)
+
+
 class Reference:
     """The PCA of X, with the options of `eigenpca.fit` that define the answer."""
 
     def __init__(self, X, *, center=True, scale=False, ddof=1, weights=None):
         self.X = as_dense(X)
         self.rtol = rtol_for(self.X.dtype)
-        w = np.asarray(np.ones(len(self.X)) if weights is None else weights, np.longdouble)
+        w = np.asarray(np.ones(len(self.X)) if weights is None else weights, np.float64)
         self.counted = w > 0
-        rows, w = self.X[self.counted].astype(np.longdouble), w[self.counted]
-        self.total_weight = w.sum()
-        self.divisor = self.total_weight - ddof
-        self.mean = np.zeros(rows.shape[1], np.longdouble)
-        if center:
-            # Taking off a row first leaves a constant column exactly 0, and offsets harmless.
-            self.mean += rows[np.argmax(w)]
-            rows -= self.mean
-            remainder = w @ rows / self.total_weight
-            rows -= remainder
-            self.mean += remainder
+        w = w[self.counted]
+        self.total_weight = math.fsum(w)
+        self.divisor = math.fsum([*w, -ddof])
+        rows, rest = split(self.X[self.counted])
+        _, exponents = np.frexp(np.abs(rows).max(axis=0))
+        rows, rest = np.ldexp(rows, -exponents), np.ldexp(rest, -exponents)
+        steps = np.zeros((3, rows.shape[1]))
+        for step in steps:
+            if center:  # clipped, so that a constant column becomes exactly 0
+                step += np.clip(w / self.total_weight @ rows, rows.min(axis=0), rows.max(axis=0))
+            rows, rest = (rows - step) + rest, 0.0
+        mean = steps[0] + (steps[1] + steps[2])
         rows *= np.sqrt(w)[:, None]
-        self.deviation = np.sqrt(np.einsum("ij,ij->j", rows, rows) / self.divisor)
+        deviation = lengths_of(rows, axis=0)[0] / np.sqrt(self.divisor)
+        varies = deviation > 0
         # A column that only its rounding varies is divided by its own size.
         eps = min(np.finfo(self.X.dtype).eps, 2.0**-23) if self.X.dtype.kind == "f" else 0
-        size = np.abs(self.mean)
-        self.nearly_constant = (self.deviation > 0) & (self.deviation <= 4 * eps * size)
-        divisors = np.where(self.nearly_constant, size, self.deviation)
-        self.scale = np.where(scale & (self.deviation > 0), divisors, 1)
-        self.total_variance = np.sum((self.deviation / self.scale) ** 2)
-        # A is held over its largest entry, so that float64 products of it stay in range.
-        rows /= self.scale
-        self.unit = np.abs(rows).max() or np.longdouble(1)
-        self.A = (rows / self.unit).astype(np.float64)
+        self.nearly_constant = varies & (deviation <= 4 * float(eps) * np.abs(mean))
+        divisors = np.where(self.nearly_constant, np.abs(mean), np.where(varies, deviation, 1))
+        top = 0 if scale or not varies.any() else exponents[varies].max()
+        rows = rows / divisors if scale else np.ldexp(rows, np.minimum(exponents - top, 0))
+        # A is held over its largest entry, so that products of it stay in range.
+        peak = np.abs(rows).max() or 1.0
+        self.A = rows / peak
+        with np.errstate(over="ignore", divide="ignore"):  # for rows that the library refuses
+            self.unit = np.ldexp(peak, top)
+            self.mean, self.deviation = np.ldexp(mean, exponents), np.ldexp(deviation, exponents)
+            self.log2_deviation = np.log2(deviation) + exponents
+            self.scale = np.where(scale & varies, np.ldexp(divisors, exponents), 1)
+            self.total_variance = np.sum((deviation / divisors if scale else self.deviation) ** 2)
 
     @cached_property
     def singular_values(self):
@@ -99,22 +121,23 @@ class Reference:
 
     @property
     def explained_variance(self):
-        return self.singular_values**2 / self.divisor
+        return (self.singular_values / np.sqrt(self.divisor)) ** 2
 
     @property
     def covariance(self):
-        return (self.A.T @ self.A * (self.unit**2 / self.divisor)).astype(np.float64)
+        return self.A.T @ self.A * (self.unit / np.sqrt(self.divisor)) ** 2
 
     def project(self, X, k=None):
-        return (standardised(X, self) @ self.components[:k].T).astype(np.float64)
+        return standardised(X, self) @ self.components[:k].T
 
     def recover(self, Z):
-        return (Z @ self.components[: Z.shape[-1]] * self.scale + self.mean).astype(np.float64)
+        return Z @ self.components[: Z.shape[-1]] * self.scale + self.mean
 
 
 def standardised(X, model):
-    """Rows centred on a model's mean and divided by its scale, in extended precision."""
-    return (as_dense(X).astype(np.longdouble) - model.mean) / model.scale
+    """Rows centred on a model's mean and divided by its scale."""
+    nearest, rest = split(as_dense(X))
+    return ((nearest - model.mean) + rest) / model.scale
 
 
 def leading_entries(components):
@@ -150,8 +173,8 @@ def assert_clauses(model, A, true_values, rtol, unit=1):
     """
     V = model.components.T
     k = V.shape[1]
-    found = (model.singular_values / np.longdouble(unit)).astype(np.float64)
-    true = (true_values[:k] / np.longdouble(unit)).astype(np.float64)
+    found = model.singular_values / unit
+    true = true_values[:k] / unit
     allow = rtol * true + FLOOR * true[0]
     scores = A @ V
     residuals = np.linalg.norm(A.T @ scores - V * true**2, axis=0)
@@ -187,7 +210,7 @@ def assert_moments(model, truth):
     assert (model.scale[truth.deviation == 0] == 1).all()
     total = truth.total_variance
     assert_within("total variance", model.total_variance - total, 2 * rtol * total)
-    variances = model.singular_values.astype(np.longdouble) ** 2 / truth.divisor
+    variances = (model.singular_values / np.sqrt(truth.divisor)) ** 2
     underflow = np.finfo(np.float64).smallest_subnormal
     assert_within("variance", model.explained_variance - variances, 1e-12 * variances + underflow)
     ratios = variances / (total or 1)
@@ -199,10 +222,10 @@ def assert_null_components(model, truth):
     """The rule applied to the model's own values, but for those within 1% of its border."""
     dtype = truth.X.dtype
     eps = float(np.finfo(dtype).eps) if dtype.kind == "f" else 0
-    mean_squares = truth.mean**2 + truth.deviation**2 * truth.divisor / truth.total_weight
+    sizes = np.hypot(truth.mean, truth.deviation * np.sqrt(truth.divisor / truth.total_weight))
     # A constant column has no part in a component that varies, whatever rounding leaves there.
-    mean_squares[truth.deviation == 0] = 0
-    noise = eps * np.sqrt(model.components**2 @ (mean_squares / truth.scale**2))
+    sizes[truth.deviation == 0] = 0
+    noise = eps * lengths_of(model.components * (sizes / truth.scale))[:, 0]
     values = model.singular_values
     border = np.maximum(noise * np.sqrt(truth.divisor), FLOOR * values[0])
     assert model.null_components[values <= 0.99 * border].all(), "noise is not marked null"
@@ -216,11 +239,11 @@ def assert_projection(model, X, rtol=None):
     assert scores.dtype == (np.float32 if is_short_float(X.dtype) else np.float64)
     rows = standardised(X, model)
     expected = rows @ model.components.T
-    allowed = (rtol or rtol_for(X.dtype)) * np.sqrt((rows**2).sum(axis=1, keepdims=True))
+    allowed = (rtol or rtol_for(X.dtype)) * lengths_of(rows)
     if model.whiten:
         null = model.null_components
         assert not scores[:, null].any(), "a null component has whitened scores"
-        deviations = np.sqrt(model.explained_variance[~null].astype(np.longdouble))
+        deviations = np.sqrt(model.explained_variance[~null])
         scores, expected, allowed = scores[:, ~null], expected[:, ~null], allowed / deviations
         expected /= deviations
     underflow = model.n_features * np.finfo(scores.dtype).smallest_subnormal
@@ -230,11 +253,11 @@ def assert_projection(model, X, rtol=None):
 def assert_recovery(model, Z):
     """Each cell is within rtol of its row's centred length, but for the rounding of the result."""
     rows = model.recover(Z)
-    scores = Z.astype(np.longdouble)
+    scores = Z.astype(np.float64)
     if model.whiten:
         scores = scores * np.sqrt(model.explained_variance) * ~model.null_components
     expected = scores @ model.components * model.scale + model.mean
-    allowed = rtol_for(Z.dtype) * np.sqrt((scores**2).sum(axis=1, keepdims=True)) * model.scale
+    allowed = rtol_for(Z.dtype) * lengths_of(scores) * model.scale
     underflow = model.n_components * np.finfo(rows.dtype).smallest_subnormal
     assert_within("cell", rows - expected, allowed + np.abs(np.spacing(rows)) + underflow)
 

@@ -3,6 +3,7 @@
 import copy
 import pickle
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import eigenpca
@@ -334,14 +335,14 @@ def test_an_interrupted_batch_leaves_the_state_as_it_was(begun):
     total, X = begun
     before = state_of(total)
     endless = np.broadcast_to(X[0], (10**11, 6))
-    handler = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    press_ctrl_c = threading.Timer(0.1, signal.raise_signal, [signal.SIGINT])
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
-        with pytest.raises(KeyboardInterrupt):
+        with pytest.raises(KeyboardInterrupt):  # noqa: PT012 - it may come before the update begins
+            press_ctrl_c.start()
             total.update(endless)
     finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, handler)
+        signal.signal(signal.SIGINT, handler)
     assert state_of(total) == before
     assert_fits(total, X)
 

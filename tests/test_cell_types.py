@@ -12,8 +12,7 @@ import pyarrow as pa
 import pytest
 import scipy.sparse
 from eigenpca import _inputs
-from eigenpca._inputs import cells
-from eigenpca.sklearn import PCA
+from eigenpca.sklearn import PCA, IncrementalPCA, TruncatedSVD
 from numpy.testing import assert_allclose, assert_array_equal
 
 X = np.random.default_rng(0).uniform(0.5, 6, (60, 4))
@@ -23,9 +22,6 @@ SHORT_TYPES = [
 ]
 TICKS = np.arange(60)
 TIMES = [1_700_000_000_000_000_001 + tick for tick in range(60)]
-needs_long_double = pytest.mark.skipif(
-    np.finfo(np.longdouble).nmant < 63, reason="needs extended precision"
-)
 
 USES = {
     "fit": lambda A: eigenpca.fit(A).singular_values,
@@ -100,7 +96,6 @@ TIMED = {
 }
 
 
-@needs_long_double
 @pytest.mark.parametrize("given", TIMED.values(), ids=TIMED)
 @pytest.mark.parametrize(
     "fit",
@@ -116,7 +111,6 @@ def test_whole_numbers_keep_every_digit(fit, given):
     assert fit(given).feature_variance[0] == pytest.approx(TICKS.var(ddof=1), rel=1e-9)
 
 
-@needs_long_double
 def test_the_estimator_looks_past_the_first_row_for_long_numbers():
     frame = pd.DataFrame([(0, 0.0), *ROWS])
     model = PCA().fit(frame, sample_weight=[0] + [1] * 60).model_
@@ -135,10 +129,42 @@ def test_whole_numbers_that_no_float_holds_are_refused(make, fit):
 
 
 @pytest.mark.parametrize("kind", ["list", "objects", "pandas nullable", "Int128"])
-def test_without_extended_precision_long_numbers_are_refused(kind, monkeypatch):
-    monkeypatch.setattr(cells, "_WIDEST", np.dtype(np.float64))
-    with pytest.raises(ValueError, match=f"holds {TIMES[0]}"):
-        eigenpca.fit(TIMED[kind])
+def test_long_whole_numbers_in_every_call(kind):
+    """Moving a column by a float64 changes nothing but its mean, which is one here too."""
+    start = 1_700_000_000_000_000_000
+    small = np.c_[2 * TICKS - 59, X[:, 0]]
+    rows = [(start + int(tick), x) for tick, x in small.tolist()]
+    given = {
+        "list": rows,
+        "objects": np.array(rows, dtype=object),
+        "pandas nullable": pd.DataFrame(rows).convert_dtypes(),
+        "Int128": pl.DataFrame(rows, {"t": pl.Int128, "x": pl.Float64}, orient="row"),
+    }[kind]
+    for call in [
+        eigenpca.covariance,
+        lambda A: eigenpca.fit(A).project(A),
+        lambda A: eigenpca.fit(A).project(A, out=np.empty((60, 2))),
+        lambda A: eigenpca.fit(A, 1).q_residual(A),
+        lambda A: eigenpca.Accumulator().update(A[:1]).update(A[1:]).fit().singular_values,
+        lambda A: PCA().fit_transform(A),
+        lambda A: PCA().fit(A).transform(A[:3]),
+        lambda A: IncrementalPCA().fit(A).var_,
+    ]:
+        assert_allclose(np.asarray(call(given)), call(small), rtol=1e-7, atol=1e-9)
+    uncentred = TruncatedSVD(1).fit(given)
+    assert uncentred.singular_values_ == pytest.approx(start * 60**0.5)
+    assert uncentred.explained_variance_ == pytest.approx(small[:, 0].var())
+
+
+@pytest.mark.parametrize("shape", [(60, 3), (3, 60)])
+def test_long_whole_numbers_beside_a_masked_column(shape):
+    small = np.random.default_rng(1).integers(100, size=shape)
+    mask = np.zeros(shape, bool)
+    mask[:, 1] = True
+    given = np.ma.masked_array(small + TIMES[0], mask)
+    expected = eigenpca.fit(np.delete(small, 1, axis=1), 2).singular_values
+    for rows in (given, da.from_array(given, (2, 2)), iter([given[:2], given[2:]])):
+        assert_allclose(eigenpca.fit(rows, 2).singular_values, expected, rtol=1e-9)
 
 
 MIXED = {"a": X[:, 0].astype("f4"), "b": TICKS, "c": X[:, 1].astype("f2"), "d": X[:, 2] > 3}

@@ -1,7 +1,6 @@
 """Dask arrays, on the local schedulers and on a cluster of two worker processes."""
 
 import os
-import signal
 
 import child
 import cloudpickle
@@ -310,7 +309,7 @@ class TestCluster:
                 (tmp_path / "killed").touch(exist_ok=False)
             except FileExistsError:
                 return chunk
-            return os.kill(os.getpid(), signal.SIGKILL)
+            return os._exit(1)
 
         lazy = da.from_array(X, 250)
         expected = eigenpca.fit(lazy)

@@ -19,7 +19,7 @@ both_storages = pytest.mark.parametrize("stored", [np.asarray, scipy.sparse.csr_
 
 def by_definition(model, rows):
     a = standardised(rows, model)
-    V = model.components.astype(np.longdouble)
+    V = model.components
     scores = a @ V.T
     residuals = a - scores @ V
     live = ~model.null_components

@@ -13,7 +13,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def snippets(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(), flags=re.M | re.S)
+    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), flags=re.M | re.S)
 
 
 # tests/heavy runs the recipes.
@@ -33,17 +33,19 @@ def test_the_snippets_of_a_page_run_in_order(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
 def test_links_lead_to_files_and_headings(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(), flags=re.M)
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), flags=re.M)
             slugs = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
             assert anchor in slugs
 
 
 def test_the_reference_names_everything_public():
-    text = "".join((ROOT / "docs" / name).read_text() for name in ("python.md", "large-data.md"))
+    text = "".join(
+        (ROOT / "docs" / name).read_text("utf-8") for name in ("python.md", "large-data.md")
+    )
     members = [*dir(eigenpca.Model), *dir(eigenpca.Accumulator), *eigenpca.Report._fields]
     public = [name for name in [*eigenpca.__all__, *members] if not name.startswith("_")]
     assert [name for name in public if name.lower() not in text.lower()] == []

@@ -184,7 +184,6 @@ def test_float32_stays_float32(make):
     assert values_of(eigenpca.fit(frame, 2).project(frame)).dtype == np.float32
 
 
-@pytest.mark.skipif(np.finfo(np.longdouble).nmant < 63, reason="needs extended precision")
 def test_nanosecond_counts_beside_floats_keep_their_digits(make):
     ticks = np.arange(30)
     model = eigenpca.fit(make({"time": 1_700_000_000_000_000_000 + ticks, "x": X[:, 0]}))

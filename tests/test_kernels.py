@@ -4,6 +4,7 @@ A process picks its set once, so each set gets a child that runs this file's `sw
 """
 
 import itertools
+import platform
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,8 @@ from child import run
 from reference import assert_projection, assert_recovery, checked_fit
 
 # From the narrowest to the widest. A processor that runs one runs those before it.
-SETS = ["portable", "avx2", "avx512"]
+IS_ARM = platform.machine().lower() in ("aarch64", "arm64")
+SETS = ["portable", "neon"] if IS_ARM else ["portable", "avx2", "avx512"]
 
 # Around a vector, a panel and a block of rows; then wide enough for threads to share their totals,
 # long enough for float32 products, and with Lanczos.

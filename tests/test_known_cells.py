@@ -10,10 +10,6 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-pytestmark = pytest.mark.skipif(
-    np.finfo(np.longdouble).nmant < 63, reason="needs extended precision"
-)
-
 START = 1_700_000_000_000_000_001
 TICKS = 3 * np.arange(30)
 TIMES = (START + TICKS).tolist()
@@ -87,10 +83,13 @@ def test_arrays_of_long_whole_numbers():
     whole = START + TICKS[:, None] * [1, 2, -1]
     gaps = np.eye(30, 3, dtype=bool)
     masked = np.ma.masked_array(whole, gaps)
-    for given in (masked, list(masked), masked.tolist(), np.where(gaps, np.nan, whole.astype("g"))):
-        filled = eigenpca.impute(given, 1)
-        assert_array_equal(filled.astype(np.int64)[~gaps], whole[~gaps])
-        assert abs(filled - whole).max() <= 0.125  # the spacing of extended precision there
+    for given in (masked, list(masked), masked.tolist()):
+        assert eigenpca.impute(given, 1).tolist() == whole.tolist()
+        assert eigenpca.fit(whole).impute(given)[~gaps].tolist() == whole[~gaps].tolist()
+    long = np.where(gaps, np.nan, whole.astype(np.longdouble))
+    filled = eigenpca.impute(long, 1)
+    assert_array_equal(filled[~gaps], long[~gaps], strict=True)
+    assert abs(filled - whole).max() <= np.spacing(np.longdouble(START))
     unchanged = eigenpca.impute(whole, 1)
     assert unchanged.tolist() == whole.tolist()
     assert not np.shares_memory(unchanged, whole)

@@ -30,8 +30,10 @@ def test_cmake_dir_holds_the_package_with_its_headers(cmake_dir):
 def test_the_library_exports_only_what_the_public_headers_declare(cmake_dir):
     library = cmake_dir.parents[1] / "libeigenpca.so"
     symbols = output_of("nm", "--dynamic", "--defined-only", "--demangle", library).splitlines()
-    headers = "".join(path.read_text() for path in (ROOT / "cpp/include/eigenpca").iterdir())
-    public = set(re.findall(r"EIGENPCA_API (?:\w+ )?([A-Za-z]\w*)(?:\(| :| \{)", headers))
+    headers = "".join(path.read_text("utf-8") for path in (ROOT / "cpp/include/eigenpca").iterdir())
+    free = re.findall(r"^EIGENPCA_API \w+ (\w+)\(", headers, re.MULTILINE)
+    classes = re.findall(r"^class (\w+) \{(?:(?!^\};).)*?EIGENPCA_API", headers, re.M | re.S)
+    public = {*free, *classes, *re.findall(r"class EIGENPCA_EXCEPTION (\w+)", headers)}
     owner = re.compile(r"\w+ \w (?:[a-z ]+ for )?eigenpca::(\w+)")
     assert {match[1] if (match := owner.match(line)) else line for line in symbols} == public
 
@@ -40,8 +42,10 @@ def test_the_guide_shows_only_code_that_the_examples_compile():
     def words(text):
         return " ".join(text.split())
 
-    examples = words("".join(path.read_text() for path in (ROOT / "cpp/examples").glob("*.cpp")))
-    blocks = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/cpp.md").read_text(), re.DOTALL)
+    examples = words(
+        "".join(path.read_text("utf-8") for path in (ROOT / "cpp/examples").glob("*.cpp"))
+    )
+    blocks = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/cpp.md").read_text("utf-8"), re.DOTALL)
     assert blocks
     for block in blocks:
         assert words(block) in examples

@@ -1,7 +1,6 @@
 """Files and Dask arrays that are fitted pass by pass, on every route and however they are cut."""
 
 import os
-import signal
 import tracemalloc
 
 import anndata
@@ -10,6 +9,7 @@ import eigenpca
 import h5py
 import netCDF4
 import numpy as np
+import psutil
 import pytest
 import scipy.sparse
 import xarray as xr
@@ -170,7 +170,7 @@ def test_a_worker_is_killed_between_passes(monkeypatch):
 
         def kill(done, total):
             if done == total == 2 * X.shape[0] and not killed:
-                killed.append(os.kill(workers[0], signal.SIGKILL))
+                killed.append(psutil.Process(workers[0]).kill())
 
         model = eigenpca.fit(source, 3, progress=kill)
     assert killed

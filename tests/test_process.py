@@ -7,7 +7,7 @@ import eigenpca
 import numpy as np
 import pytest
 import scipy.sparse
-from child import linux_only
+from child import linux_only, needs_fork
 
 several_cores = pytest.mark.skipif(
     not hasattr(os, "sched_getaffinity") or len(os.sched_getaffinity(0)) < 2,
@@ -25,17 +25,17 @@ PRELUDE = """
 
     def extra_threads(work):
         '''The most threads beyond those at the start, as seen by a thread that is not counted.'''
-        counts, done = [], threading.Event()
+        seen, done = [], threading.Event()
         def watch():
             while not done.wait(0.0005):
-                counts.append(status("Threads"))
+                seen.append(set(os.listdir("/proc/self/task")))
         watcher = threading.Thread(target=watch)
         watcher.start()
-        before = status("Threads")
+        before = set(os.listdir("/proc/self/task"))
         work()
         done.set()
         watcher.join()
-        return max(counts) - before
+        return max(len(threads - before) for threads in seen)
 
     def long_fit(**options):
         eigenpca.fit(np.broadcast_to(X[0, :64], (2_000_000, 64)), **options)
@@ -46,6 +46,7 @@ def run(code, *arguments, **environment):
     return child.run(PRELUDE + code, *arguments, **environment)
 
 
+@needs_fork
 def test_a_forked_child_fits_after_its_parent():
     run("""
     expected = eigenpca.fit(X, threads=2).singular_values
@@ -92,6 +93,7 @@ def test_the_process_ends_cleanly_after_an_interrupted_projection():
     """)
 
 
+@needs_fork
 def test_forking_while_other_threads_fit():
     run("""
     expected = eigenpca.fit(X).singular_values
@@ -112,7 +114,7 @@ def test_forking_while_other_threads_fit():
     """)
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", [pytest.param("fork", marks=needs_fork), "spawn"])
 def test_pool_workers_return_models_and_accumulators(method):
     run(
         """
@@ -205,7 +207,7 @@ def test_a_limit_entered_during_another_threads_lapack_call_holds_and_then_ends(
         with pools.limit(limits=1):
             fitter.join()
             assert counts() == {1}
-            assert extra_threads(long_fit) <= 0  # the joined thread may still be ending
+            assert extra_threads(long_fit) == 0
         assert counts() == before
         assert extra_threads(long_fit) > 0
     """)

@@ -150,7 +150,7 @@ INTERRUPTED = """
         while time.process_time() < start + 0.2:
             time.sleep(0.01)
         pressed.append(time.monotonic())
-        os.kill(os.getpid(), signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for name in sys.argv[1:] or work:
         print(name, end=": ")

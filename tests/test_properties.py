@@ -25,6 +25,7 @@ from reference import (
     assert_count,
     assert_within,
     rtol_for,
+    split,
     standardised,
 )
 
@@ -460,14 +461,13 @@ def test_keeping_all_components_recovers_the_input(case, whiten):
     rows = standardised(X, model)
     lengths = np.sqrt((rows**2).sum(axis=1, keepdims=True))
     # Rows lie within the floor of the components' span, and whitening drops null components.
-    dropped = model.singular_values[model.null_components & whiten].astype(np.longdouble)
+    dropped = model.singular_values[model.null_components & whiten]
     outside = FLOOR * model.singular_values[0] + np.sqrt(np.sum(dropped**2))
     # The model's mean is rounded, and a wide model's span need not hold that error.
-    rounding = np.sqrt(np.sum((np.spacing(model.mean).astype(np.longdouble) / model.scale) ** 2))
+    rounding = np.sqrt(np.sum((np.spacing(model.mean) / model.scale) ** 2))
+    nearest, rest = split(X)
     allowed = (2 * rtol_for(X.dtype) * lengths + 2 * outside + rounding) * model.scale
-    assert_within(
-        "cell", recovered - X.astype(np.longdouble), allowed + np.abs(np.spacing(recovered))
-    )
+    assert_within("cell", (recovered - nearest) - rest, allowed + np.abs(np.spacing(recovered)))
 
 
 @given(cases(offset=False, weights=st.sampled_from(["none", "whole", "real"])))
@@ -515,11 +515,13 @@ def test_the_covariance_is_that_of_the_reference(case, sparse):
 def test_any_magnitude_is_fitted_or_truly_out_of_range(case, exponent):
     X, options = np.ldexp(case.rows(), exponent), case.options()
     truth = Reference(X, **options)
-    stored = truth.scale if case.scale else np.array([truth.total_variance or 1])
-    is_held = stored.min() > 1e-305 and stored.max() < 1e305
-    assume(is_held or stored.min() < 1e-310 or stored.max() > np.longdouble(10) ** 309)
+    logs = truth.log2_deviation
+    logs = logs if case.scale else np.logaddexp2.reduce(2 * logs, keepdims=True)
+    decades = np.where(np.isfinite(logs), logs * np.log10(2), 0)  # of what the model stores
+    is_held = np.abs(decades).max() < 305
+    assume(is_held or decades.min() < -310 or decades.max() > 309)
     # The other limit, on a column's weighted length, has a test of its own.
-    assume(not is_held or np.abs(X).max() * np.sqrt(truth.total_weight) < 1e306)
+    assume(not is_held or np.abs(X).max() < 1e306 / np.sqrt(truth.total_weight))
     if is_held:
         assert_contract(case.fit(X), X, **options)
     else:

@@ -115,7 +115,7 @@ def test_projection_of_rows_unlike_those_fitted(dtype):
     X = with_awkward_columns(scattered(200, 30), time_step=100).astype(dtype)
     model = eigenpca.fit(X, 8, scale=True)
     rows = sp.vstack([X, sp.csr_array((2, 34)), scattered(20, 34)], format="csr", dtype=dtype)
-    centred = (rows.toarray().astype(np.longdouble) - model.mean) / model.scale
+    centred = (rows.toarray().astype(np.float64) - model.mean) / model.scale
     allowed = rtol_for(dtype) * np.linalg.norm(centred, axis=1, keepdims=True)
     out = np.empty((222, 8), dtype, order="F")
     assert model.project(rows, out=out) is out

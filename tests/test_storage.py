@@ -5,8 +5,7 @@ import itertools
 import os
 import pickle
 import re
-import signal
-import stat
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -28,12 +27,15 @@ from container import (
 )
 from eigenpca import Accumulator
 from numpy.testing import assert_allclose, assert_array_equal
-from reference import assert_contract, with_spectrum
+from reference import Reference, assert_contract, with_spectrum
 
+IS_WINDOWS = sys.platform == "win32"
 DATA = Path(__file__).parent / "data"
 PAGE = Path(__file__).parents[1] / "docs" / "model-file.md"
 KINDS = ["model", "accumulator-rows", "accumulator-scatter", "accumulator-triangle"]
+NEW_KINDS = ["model-weighted", "accumulator-left-out", "accumulator-held", "accumulator-sparse"]
 FILES = [f"{kind}-v{version}.pca" for version in (1, 2) for kind in KINDS]
+FILES += [f"{kind}-v2.pca" for kind in NEW_KINDS]
 both_versions = pytest.mark.parametrize("version", [1, 2])
 
 # The files in data/ were made from the corners of a box, whose axes are orthogonal and of length 7.
@@ -64,6 +66,13 @@ PROPERTIES = [name for name, member in vars(eigenpca.Model).items() if isinstanc
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "model.pca"
+
+
+def rows_for(name):
+    """Rows that a stored file can take."""
+    if "sparse" in name:
+        return BOX @ BOX.T
+    return BOX * [1, np.nan, 1] if "left-out" in name else BOX
 
 
 def from_bytes(name, data):
@@ -116,14 +125,51 @@ def test_a_stored_model(version):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-def test_pickles_of_release_0_1_0():
-    held = pickle.loads((DATA / "objects-0.1.0.pickle").read_bytes())
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_pickles_of_each_release(release):
+    held = pickle.loads((DATA / f"objects-{release}.pickle").read_bytes())
     frame = pd.DataFrame(BOX, columns=[2001, 2002, 2003])
     for model in (held["model"], held["accumulator"].fit(2)):
         assert_contract(model, BOX, 2)
         assert list(model.recover(model.project(frame)).columns) == [2001, 2002, 2003]
     for pca in (held["estimator"], held["streaming estimator"].partial_fit(BOX[4:])):
         assert_allclose(pca.transform(BOX), CORNERS[:, :2] * [21, -14], 1e-13)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_pickles_of_what_release_0_2_0_added():
+    held = pickle.loads((DATA / "objects-0.2.0.pickle").read_bytes())
+    scores = CORNERS[:, :2] * [21, -14]
+    assert_allclose(held["incremental"].partial_fit(BOX[4:]).transform(BOX), scores, 1e-13)
+    assert_allclose(held["truncated"].transform(BOX - CENTRE), scores, 1e-13)
+    assert_allclose(held["float32 estimator"].transform(np.float32(BOX)), scores, 1e-5)
+    assert_allclose(held["rotation"].project(BOX), eigenpca.fit(BOX, 2).rotate().project(BOX))
+
+
+def test_a_stored_model_with_feature_weights():
+    model = eigenpca.load(DATA / "model-weighted-v2.pca")
+    assert model.feature_weights.tolist() == [2, 0, 1]
+    expected = Reference(BOX[:, [0, 0, 2]]).explained_variance[:2]
+    assert_allclose(model.explained_variance, expected, 1e-13)
+    assert_allclose(model.recover(model.project(BOX)), BOX * [1, np.nan, 1], atol=1e-12)
+
+
+def test_a_stored_accumulator_that_leaves_a_column_out():
+    total = Accumulator.load(DATA / "accumulator-left-out-v2.pca")
+    assert fields_of(state_of(total))["flags"] & 4
+    model = total.update(2 * BOX * [1, np.nan, 1]).fit()
+    expected = Reference(np.vstack([BOX, 2 * BOX])[:, [0, 2]]).explained_variance
+    assert_allclose(model.explained_variance, expected, 1e-13)
+
+
+@pytest.mark.parametrize(
+    ("kind", "rows"), [("held", np.int16(BOX[:3])), ("sparse", np.diag(np.arange(1.0, 9))[:2])]
+)
+def test_a_stored_accumulator_that_holds_its_rows(kind, rows):
+    total = Accumulator.load(DATA / f"accumulator-{kind}-v2.pca")
+    assert fields_of(state_of(total))["flags"] & 8
+    weights = np.arange(1, len(rows) + 1)
+    assert_contract(total.fit(), rows, weights=weights)
 
 
 @pytest.mark.parametrize(
@@ -150,14 +196,14 @@ def test_a_file_is_saved_again_whole_in_version_2(name):
     if not name.startswith("model"):
         first, again = first.fit(1), again.fit(1)
     assert (again.report, again.q_limit()) == (first.report, first.q_limit())
-    assert_array_equal(again.project(BOX), first.project(BOX))
+    assert_array_equal(again.project(rows_for(name)), first.project(rows_for(name)))
 
 
 def test_the_page_reads_a_model_with_numpy(path, monkeypatch):
     model = MODELS["wide, with a null component"]()
     model.save(path)
     monkeypatch.chdir(path.parent)
-    (code,) = re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)
+    (code,) = re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)
     found = {}
     exec(code, found)
     for name in ("mean", "scale", "feature_variance", "components"):
@@ -265,12 +311,12 @@ def test_a_right_checksum_does_not_excuse_a_wrong_field(name):
 def test_any_altered_file_is_refused_or_gives_finite_numbers(name):
     data = (DATA / name).read_bytes()
     values = [("q", 0), ("q", 1), ("q", 2), ("q", 2**59), ("d", 1e308), ("d", -1e-300), ("d", 1.5)]
-    used = 0
+    used, rows = 0, rows_for(name)
     for at, (code, value) in itertools.product(range(24, len(data) - 12, 8), values):
         with suppress(ValueError, RuntimeError):
             loaded = from_bytes(name, altered(data, at, code, value))
-            model = loaded if name.startswith("model") else loaded.merge(loaded).update(BOX).fit()
-            results = [model.singular_values, model.explained_variance_ratio, model.project(BOX)]
+            model = loaded if name.startswith("model") else loaded.merge(loaded).update(rows).fit()
+            results = [model.singular_values, model.explained_variance_ratio, model.project(rows)]
             assert all(np.isfinite(result).all() for result in results), (at, value)
             used += 1
     assert used > 0
@@ -287,18 +333,25 @@ def test_a_name_that_is_not_utf8_does_not_fail_after_loading():
 
 def test_trouble_with_the_file_system_is_an_oserror(tmp_path):
     model = eigenpca.fit(BOX)
-    os.mkfifo(tmp_path / "pipe")
+    special = "NUL" if IS_WINDOWS else tmp_path / "pipe"
+    if not IS_WINDOWS:
+        os.mkfifo(special)
+    before = list(tmp_path.iterdir())
     for action in (model.save, eigenpca.load, Accumulator().save, Accumulator.load):
         with pytest.raises(FileNotFoundError, match="absent"):
             action(tmp_path / "absent" / "model.pca")
         with pytest.raises(IsADirectoryError):
             action(tmp_path)
-        with pytest.raises(OSError, match="pipe"):
-            action(tmp_path / "pipe")
-    assert [entry.name for entry in tmp_path.iterdir()] == ["pipe"]
+        with pytest.raises(OSError, match=r"pipe|NUL"):
+            action(special)
+    assert list(tmp_path.iterdir()) == before
 
 
-@pytest.mark.parametrize("name", ["größe 1.pca", "x" * 255], ids=["unicode", "longest"])
+@pytest.mark.parametrize(
+    "name",
+    ["größe 1.pca", "模型-модель-نموذج-🙂.pca", "x" * 255],
+    ids=["latin", "other scripts", "longest"],
+)
 def test_relative_paths(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     eigenpca.fit(BOX).save(name)
@@ -306,10 +359,23 @@ def test_relative_paths(name, tmp_path, monkeypatch):
     assert [entry.name for entry in tmp_path.iterdir()] == [name]
 
 
+def test_an_error_names_a_path_in_any_script(tmp_path):
+    path = tmp_path / "模型-модель-🙂.pca"
+    with pytest.raises(FileNotFoundError) as absent:
+        eigenpca.load(path)
+    assert absent.value.filename == str(path)
+    path.write_bytes(b"a,b\n1,2\n")
+    with pytest.raises(ValueError, match=re.escape(str(path))):
+        eigenpca.load(path)
+
+
 @pytest.mark.parametrize("exists", [True, False], ids=["to a file", "to no file yet"])
 def test_saving_follows_a_link(exists, path):
     link = path.with_name("latest.pca")
-    link.symlink_to(path.name)
+    with suppress(OSError):
+        link.symlink_to(path.name)
+    if IS_WINDOWS and not link.is_symlink():
+        pytest.skip("this user cannot make symbolic links")
     if exists:
         path.touch()
     eigenpca.fit(BOX).save(link)
@@ -320,15 +386,15 @@ def test_saving_follows_a_link(exists, path):
 def test_saving_keeps_permissions(path):
     path.touch()
     path.chmod(0o640)
+    before = path.stat().st_mode
     eigenpca.fit(BOX).save(path)
-    assert stat.S_IMODE(path.stat().st_mode) == 0o640
+    assert path.stat().st_mode == before
 
 
 SAVE_PAST_A_SIZE_LIMIT = """
     import resource, signal, sys
     import eigenpca, numpy as np
-    signal.signal(signal.SIGXFSZ, getattr(signal, sys.argv[2]))
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
     try:
         eigenpca.fit(np.eye(100)).save(sys.argv[1])
@@ -339,15 +405,26 @@ SAVE_PAST_A_SIZE_LIMIT = """
 
 def test_a_failed_save_leaves_the_old_file_and_no_other(path):
     path.write_bytes(b"old")
-    assert int(child.run(SAVE_PAST_A_SIZE_LIMIT, path, "SIG_IGN")) == errno.EFBIG
+    if IS_WINDOWS:  # where an open file cannot be replaced
+        with path.open(), pytest.raises(PermissionError):
+            eigenpca.fit(BOX).save(path)
+    else:
+        assert int(child.run(SAVE_PAST_A_SIZE_LIMIT, path)) == errno.EFBIG
     assert [entry.read_bytes() for entry in path.parent.iterdir()] == [b"old"]
 
 
-def test_a_save_killed_in_mid_write_leaves_the_old_file(path):
-    path.write_bytes(b"old")
-    with child.started(SAVE_PAST_A_SIZE_LIMIT, path, "SIG_DFL") as process:
-        assert process.wait(child.PATIENCE) == -signal.SIGXFSZ
-    assert path.read_bytes() == b"old"
+def test_a_save_killed_in_mid_write_leaves_a_whole_file(path):
+    eigenpca.fit(BOX).save(path)
+    code = """
+    import sys, eigenpca, numpy as np
+    model = eigenpca.fit(np.eye(10, 200_000))
+    while True:
+        model.save(sys.argv[1])
+    """
+    with child.started(code, path) as process:
+        while len(list(path.parent.iterdir())) == 1:
+            assert process.poll() is None
+    assert eigenpca.load(path).n_features in (3, 200_000)
 
 
 def test_a_reader_never_sees_half_a_save(path):

@@ -39,12 +39,12 @@ std::vector<std::string> open_cases;
 std::string unwound_cases;
 
 // From the compiler rather than the library: a set that the library wrongly refuses must fail.
-bool can_run(const std::string& set) {
-#ifdef EIGENPCA_X86_KERNELS
+bool can_run([[maybe_unused]] const std::string& set) {
+#if defined(__x86_64__) && defined(__GLIBC__)
   if (set == "avx2") return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   if (set == "avx512") return __builtin_cpu_supports("avx512bw") != 0;
 #endif
-  return set != "avx2" && set != "avx512";
+  return true;
 }
 
 bool passes(const Test& test) {
@@ -112,7 +112,7 @@ int main(int argc, char** argv) {
   using namespace eigenpca::test;
   const char* set = std::getenv("EIGENPCA_KERNELS");
   if (set != nullptr && !can_run(set)) {
-    std::printf("this processor or this build has no %s kernels\n", set);
+    std::printf("this processor has no %s kernels\n", set);
     return kSkippedExitCode;
   }
   int run = 0;

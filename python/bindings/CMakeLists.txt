@@ -1,7 +1,13 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+# Only the interpreter knows the extension's suffix for sure; a cross build names it in Python_SOABI.
+if(NOT CMAKE_CROSSCOMPILING)
+  set(interpreter Interpreter)
+endif()
+find_package(Python 3.11 REQUIRED COMPONENTS ${interpreter} Development.Module)
+# pybind11 is asked for its headers alone: its own functions always need an interpreter.
+set(PYBIND11_NOPYTHON ON)
 find_package(pybind11 CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-pybind11_add_module(_core NO_EXTRAS ${sources})
-target_link_libraries(_core PRIVATE eigenpca::eigenpca)
+Python_add_library(_core MODULE WITH_SOABI ${sources})
+target_link_libraries(_core PRIVATE eigenpca::eigenpca pybind11::headers)
 target_compile_definitions(_core PRIVATE EIGENPCA_VERSION="${PROJECT_VERSION}")

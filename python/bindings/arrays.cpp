@@ -9,7 +9,7 @@ namespace eigenpca::python {
 namespace {
 
 bool is_swapped(const py::dtype& dtype) {
-  return dtype.byteorder() == (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '>' : '<');
+  return dtype.byteorder() == (PY_LITTLE_ENDIAN != 0 ? '>' : '<');
 }
 
 py::array as_array(const py::handle& object) {
@@ -29,7 +29,8 @@ DenseView plain_vector(const py::handle& object) {
 
 Type type_in(const py::dtype& dtype) {
   const auto by_size = [&](const std::array<Type, 4>& types) {
-    return types.at(__builtin_ctzll(dtype.itemsize()));
+    const Index size = dtype.itemsize();
+    return types.at(size == 8 ? 3 : size / 2);
   };
   switch (dtype.kind()) {
     case 'b':
@@ -42,8 +43,9 @@ Type type_in(const py::dtype& dtype) {
       if (dtype.itemsize() > 8) return Type::long_double;
       if (dtype.itemsize() == 1) break;  // another library's float, such as float8_e5m2
       return by_size({Type::float16, Type::float16, Type::float32, Type::float64});
-    case 'V':  // NumPy has no bfloat16, so Python lets no other such cells through
+    case 'V':  // NumPy has neither type, and Python lets no other such cells through
       if (dtype.itemsize() == 2) return Type::bfloat16;
+      if (dtype.itemsize() == 16) return Type::double_pair;
       break;
     default:
       break;

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <pybind11/pybind11.h>
-#include <unistd.h>
 
+#include <chrono>
 #include <exception>
 #include <optional>
+#include <thread>
 #include <type_traits>
 
 #include "eigenpca/options.hpp"
@@ -71,7 +72,7 @@ class LongWork {
     try {
       PyEval_RestoreThread(state_);
     } catch (...) {
-      while (true) pause();
+      while (true) std::this_thread::sleep_for(std::chrono::hours(1));
     }
   }
 

@@ -1,6 +1,7 @@
 #include <pybind11/stl/filesystem.h>
 
 #include <cerrno>
+#include <cstring>
 
 #include "bindings.hpp"
 
@@ -10,15 +11,17 @@ namespace {
 
 // A path or a column's name in a message need not be valid UTF-8.
 py::object text(const char* message) {
-  return py::reinterpret_steal<py::object>(PyUnicode_DecodeFSDefault(message));
+  return py::reinterpret_steal<py::object>(PyUnicode_DecodeUTF8(
+      message, static_cast<Py_ssize_t>(std::strlen(message)), "surrogateescape"));
 }
 
 void translate(std::exception_ptr thrown) {
   try {
     std::rethrow_exception(thrown);
   } catch (const std::filesystem::filesystem_error& error) {
+    const py::str path(py::cast(error.path1()));
     errno = error.code().value();
-    PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.path1().c_str());
+    PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, path.ptr());
   } catch (const eigenpca::BadRow& error) {
     // These let Python say where in the whole a cell of one slice is.
     const py::object value = py::handle(PyExc_ValueError)(text(error.what()));

@@ -134,7 +134,7 @@ class RowMap:
         if kind is Kind.FRAME:
             given = _matrix(self._table(given, threads))
         elif kind is Kind.VECTORS or not hasattr(given, "shape"):
-            given = arrays.numbers(self.name, given)
+            given = arrays.exact(self.name, given)
         if len(given.shape) < 2:
             arrays.check_dimensions(self.name, tuple(given.shape))
         shape = self._result_shape(given.shape[:-1])

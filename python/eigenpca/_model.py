@@ -41,7 +41,7 @@ class Report(NamedTuple):
     precision: str
     """Of that route's products: float64, float32, int16 or integer."""
     kernels: str
-    """The kernel set: portable, avx2 or avx512."""
+    """The kernel set: portable, avx2, avx512 or neon."""
     passes: int
     """Over the rows, on every route tried."""
     error_estimate: float

@@ -17,7 +17,7 @@ with extra("sklearn"):
     from ._sklearn import array_api
     from ._sklearn.base import Estimator
     from ._sklearn.centred import Centred, Deferred, fit_options
-    from ._sklearn.variances import column_variances
+    from ._sklearn.variances import score_variances
 
 __all__ = ["PCA", "IncrementalPCA", "TruncatedSVD"]
 
@@ -264,7 +264,7 @@ class TruncatedSVD(Estimator, decomposition.TruncatedSVD):  # type: ignore[misc]
         self._take_type(X, matrix.dtype == np.float32)
         self.__dict__.update(self._attributes_of(model, self._COPIED))
         scores = self._scores(matrix)
-        variances, total = column_variances(scores), column_variances(matrix).sum()
+        variances, total = score_variances(matrix, scores, model.components)
         self.explained_variance_ = self._attribute(variances)
         self.explained_variance_ratio_ = self._attribute(variances / (total or np.inf))
         return array_api.result_for(X, scores)

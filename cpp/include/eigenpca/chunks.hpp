@@ -40,20 +40,20 @@ struct PartialState;
 struct PassState;
 
 // What a pass has found in some chunks. The bytes are for another process of the same release.
-class EIGENPCA_API Partial {
+class Partial {
  public:
-  Partial();
-  Partial(const Partial& other);
-  Partial(Partial&& other) noexcept;
-  Partial& operator=(Partial other) noexcept;
-  ~Partial();
+  EIGENPCA_API Partial();
+  EIGENPCA_API Partial(const Partial& other);
+  EIGENPCA_API Partial(Partial&& other) noexcept;
+  EIGENPCA_API Partial& operator=(Partial other) noexcept;
+  EIGENPCA_API ~Partial();
 
   // In any order and grouping. The same ones give the same bits.
-  void add(Partial other, int threads = 0);
+  EIGENPCA_API void add(Partial other, int threads = 0);
 
-  double bytes_held() const;
-  std::string to_bytes() const;
-  static Partial from_bytes(std::string_view bytes);
+  EIGENPCA_API double bytes_held() const;
+  EIGENPCA_API std::string to_bytes() const;
+  EIGENPCA_API static Partial from_bytes(std::string_view bytes);
 
   // For the library's own use.
   PartialState& state() { return *state_; }
@@ -63,15 +63,15 @@ class EIGENPCA_API Partial {
 };
 
 // Immutable, cheap to copy and safe to share between threads.
-class EIGENPCA_API Pass {
+class Pass {
  public:
   // Those that it must be applied to, once each.
-  std::vector<Index> chunks() const;
+  EIGENPCA_API std::vector<Index> chunks() const;
   // A chunk must have the same cells each time.
-  Partial apply(Index chunk, const Input& cells, int threads = 0) const;
+  EIGENPCA_API Partial apply(Index chunk, const Input& cells, int threads = 0) const;
 
-  std::string to_bytes() const;
-  static Pass from_bytes(std::string_view bytes);
+  EIGENPCA_API std::string to_bytes() const;
+  EIGENPCA_API static Pass from_bytes(std::string_view bytes);
 
   // For the library's own use.
   explicit Pass(std::shared_ptr<const PassState> state) : state_(std::move(state)) {}

@@ -9,12 +9,27 @@
 #include <stdexcept>
 #include <string>
 
+// Functions are exported one by one. A DLL that exported a class would export its inline members
+// too, which allocate Eigen's matrices and so must be compiled with the caller's flags.
+#if !defined(_WIN32)
 #define EIGENPCA_API __attribute__((visibility("default")))
+#elif defined(EIGENPCA_BUILDING)
+#define EIGENPCA_API __declspec(dllexport)
+#else
+#define EIGENPCA_API __declspec(dllimport)
+#endif
+
+// An exception's type must be one and the same on both sides. Windows tells that by its name.
+#ifdef _WIN32
+#define EIGENPCA_EXCEPTION
+#else
+#define EIGENPCA_EXCEPTION EIGENPCA_API
+#endif
 
 namespace eigenpca {
 
 // One row of the input, or its weight, is at fault: the first such in what was passed.
-class EIGENPCA_API BadRow : public std::invalid_argument {
+class EIGENPCA_EXCEPTION BadRow : public std::invalid_argument {
  public:
   // The message without its row number, for a caller whose input is a slice of something larger.
   struct Wording {
@@ -32,7 +47,7 @@ class EIGENPCA_API BadRow : public std::invalid_argument {
 };
 
 // A cell holds NaN or infinity.
-class EIGENPCA_API NotFinite : public BadRow {
+class EIGENPCA_EXCEPTION NotFinite : public BadRow {
  public:
   NotFinite(const std::string& message, std::ptrdiff_t row, std::ptrdiff_t column,
             const Wording& wording)
@@ -44,7 +59,7 @@ class EIGENPCA_API NotFinite : public BadRow {
 };
 
 // The work cannot fit in the memory that this process may have. The message has the bytes needed.
-class EIGENPCA_API TooLarge : public std::bad_alloc {
+class EIGENPCA_EXCEPTION TooLarge : public std::bad_alloc {
  public:
   explicit TooLarge(const std::string& message) : message_(message) {}
   const char* what() const noexcept override { return message_.what(); }

@@ -32,6 +32,7 @@ enum class Type : std::uint8_t {
   float64,
   long_double,
   bfloat16,
+  double_pair,  // two doubles: the one nearest to the number, and what that leaves of it
 };
 
 template <class Scalar>

@@ -30,7 +30,7 @@ struct Attempt {
 struct Report {
   Solver solver = Solver::automatic;  // the route that gave the answer
   std::string precision;              // of its products: "float64", "float32", "int16" or "integer"
-  std::string kernels;                // "portable", "avx2" or "avx512"
+  std::string kernels;                // "portable", "avx2", "avx512" or "neon"
   Index passes = 0;                   // over the rows, on every route tried
   double error_estimate = 0;          // as a share of what the contract allows: at most 1
   std::vector<Attempt> attempts;      // in order; empty for a file of format version 1
@@ -69,21 +69,22 @@ struct ModelState;
 class Rotation;
 
 // Immutable, cheap to copy and safe to share between threads. Maps live as long as any copy does.
-class EIGENPCA_API Model {
+class Model {
  public:
   using MatrixMap = Eigen::Map<const RowMatrix<double>>;
   using VectorMap = Eigen::Map<const Eigen::VectorXd>;
 
-  Index n_components() const;              // k
-  Index n_features() const;                // d
-  std::optional<Index> n_samples() const;  // unknown only after fit_covariance without it
-  std::optional<double> total_weight() const;
-  double ddof() const;
-  bool center() const;
-  bool whiten() const;
-  double total_variance() const;  // of all d centred and scaled features
-  const std::vector<std::string>& feature_names() const;
-  const Report& report() const;
+  EIGENPCA_API Index n_components() const;  // k
+  EIGENPCA_API Index n_features() const;    // d
+  EIGENPCA_API std::optional<Index> n_samples()
+      const;  // unknown only after fit_covariance without it
+  EIGENPCA_API std::optional<double> total_weight() const;
+  EIGENPCA_API double ddof() const;
+  EIGENPCA_API bool center() const;
+  EIGENPCA_API bool whiten() const;
+  EIGENPCA_API double total_variance() const;  // of all d centred and scaled features
+  EIGENPCA_API const std::vector<std::string>& feature_names() const;
+  EIGENPCA_API const Report& report() const;
 
   // Orthonormal rows. A row's largest entry is positive; of near ties (0.1%), the leftmost.
   MatrixMap components() const { return {array(Array::components), n_components(), n_features()}; }
@@ -101,7 +102,7 @@ class EIGENPCA_API Model {
 
   // The sums of the first, second and third powers of variance / total_variance over the components
   // that were not kept. Unknown if a solver for few components of a large matrix found the model.
-  std::optional<std::array<double, 3>> discarded_power_sums() const;
+  EIGENPCA_API std::optional<std::array<double, 3>> discarded_power_sums() const;
 
   // k x d: each component times its standard deviation.
   RowMatrix<double> loadings() const {
@@ -121,7 +122,7 @@ class EIGENPCA_API Model {
   RowMatrix<double> contributions() const { return 100 * components().cwiseAbs2(); }
 
   // Whether a component is no more than rounding noise. Whitening gives such a component 0.
-  bool is_null(Index component) const;
+  EIGENPCA_API bool is_null(Index component) const;
 
   // X is n x d, dense or sparse, and gives n x k. A vector type gives a vector of its own kind.
   // Results are float for float input, else double.
@@ -142,8 +143,10 @@ class EIGENPCA_API Model {
 
   // The same into memory that the caller owns, which must not overlap the input. One dense row is
   // mapped without any allocation.
-  void project(const Input& X, const Output& Z, int threads = 0, const Progress& = {}) const;
-  void recover(const Input& Z, const Output& X, int threads = 0, const Progress& = {}) const;
+  EIGENPCA_API void project(const Input& X, const Output& Z, int threads = 0,
+                            const Progress& = {}) const;
+  EIGENPCA_API void recover(const Input& Z, const Output& X, int threads = 0,
+                            const Progress& = {}) const;
 
   // X with each NaN replaced by its expected value, given the known cells of its row, the
   // components and the noise that they leave. Features that were left out stay as they are.
@@ -153,10 +156,11 @@ class EIGENPCA_API Model {
     impute(X.derived(), filled, threads);
     return filled;
   }
-  void impute(const Input& X, const Output& filled, int threads = 0, const Progress& = {}) const;
+  EIGENPCA_API void impute(const Input& X, const Output& filled, int threads = 0,
+                           const Progress& = {}) const;
 
   // The components turned so that each loads on few features; see eigenpca/rotation.hpp.
-  Rotation rotate(RotationMethod method = RotationMethod::varimax) const;
+  EIGENPCA_API Rotation rotate(RotationMethod method = RotationMethod::varimax) const;
 
   // From one pass over dense or sparse rows.
   Diagnosis diagnose(const Input& X, double alpha = 0.05,
@@ -181,39 +185,39 @@ class EIGENPCA_API Model {
   }
 
   // The same into memory that the caller owns, with width_of(statistic) columns.
-  void measure(Statistic statistic, const Input& X, const Output& out, int threads = 0,
-               const Progress& = {}) const;
-  Index width_of(Statistic statistic) const;
+  EIGENPCA_API void measure(Statistic statistic, const Input& X, const Output& out, int threads = 0,
+                            const Progress& = {}) const;
+  EIGENPCA_API Index width_of(Statistic statistic) const;
 
   // The sum of the rows' Q over the sum of their squared lengths. For the rows (and weights) that
   // were fitted, it is 1 minus the share of the variance retained.
-  double error_ratio(const Input& X, const Weights& weights = {}, int threads = 0,
-                     const Progress& = {}) const;
+  EIGENPCA_API double error_ratio(const Input& X, const Weights& weights = {}, int threads = 0,
+                                  const Progress& = {}) const;
 
   // The T2, and the Q, that a share `alpha` of normally distributed rows exceeds. The Q limit needs
   // discarded_power_sums().
-  double t2_limit(double alpha = 0.05, LimitForm form = LimitForm::new_rows) const;
-  double q_limit(double alpha = 0.05, LimitForm form = LimitForm::new_rows) const;
+  EIGENPCA_API double t2_limit(double alpha = 0.05, LimitForm form = LimitForm::new_rows) const;
+  EIGENPCA_API double q_limit(double alpha = 0.05, LimitForm form = LimitForm::new_rows) const;
   // The Q limit from rows of normal operation that were not fitted: for any model and distribution.
-  double q_limit(double alpha, const Input& X) const;
+  EIGENPCA_API double q_limit(double alpha, const Input& X) const;
   // The same from those rows' Q.
-  double q_limit_from(double alpha, std::vector<double> q_values) const;
+  EIGENPCA_API double q_limit_from(double alpha, std::vector<double> q_values) const;
 
   // The leading components alone, without a refit.
-  Model truncate(const Selection& selection) const;
+  EIGENPCA_API Model truncate(const Selection& selection) const;
   Model truncate(Index n_components) const { return truncate(Selection{n_components, {}}); }
   Model truncate(int n_components) const { return truncate(Index{n_components}); }
   Model truncate(double) const = delete;  // for a share of the variance, pass a Selection
 
   // Atomic: if it fails or is killed, a file that was there stays whole. Trouble with the file
   // system is std::filesystem::filesystem_error.
-  void save(const std::filesystem::path& path) const;
+  EIGENPCA_API void save(const std::filesystem::path& path) const;
   // What that file holds.
-  std::string to_bytes() const;
-  static Model from_bytes(std::string_view bytes);
+  EIGENPCA_API std::string to_bytes() const;
+  EIGENPCA_API static Model from_bytes(std::string_view bytes);
 
   // For the library's own use.
-  explicit Model(std::shared_ptr<const ModelState> state);
+  EIGENPCA_API explicit Model(std::shared_ptr<const ModelState> state);
   const ModelState& state() const { return *state_; }
 
  private:
@@ -230,8 +234,8 @@ class EIGENPCA_API Model {
     feature_variance
   };
 
-  void require_centred() const;
-  const double* array(Array which) const;
+  EIGENPCA_API void require_centred() const;
+  EIGENPCA_API const double* array(Array which) const;
   VectorMap per_component(Array which) const { return {array(which), n_components()}; }
 
   RowMatrix<double> measured(Statistic statistic, const Input& X) const {

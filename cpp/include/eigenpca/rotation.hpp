@@ -11,10 +11,10 @@
 namespace eigenpca {
 
 // Immutable. Its components are ordered by variance, and signed as a model's are.
-class EIGENPCA_API Rotation {
+class Rotation {
  public:
   // As R's varimax and promax, with Kaiser's normalisation. Throws if a component is null.
-  Rotation(Model model, RotationMethod method);
+  EIGENPCA_API Rotation(Model model, RotationMethod method);
 
   const Model& model() const { return model_; }
   RotationMethod method() const { return method_; }
@@ -33,7 +33,8 @@ class EIGENPCA_API Rotation {
     project(X.derived(), Z, threads);
     return Z;
   }
-  void project(const Input& X, const Output& Z, int threads = 0, const Progress& = {}) const;
+  EIGENPCA_API void project(const Input& X, const Output& Z, int threads = 0,
+                            const Progress& = {}) const;
 
  private:
   Index count() const { return model_.n_components(); }

@@ -30,6 +30,11 @@ struct Brain {
   }
 };
 
+// It holds what a frame's 64-bit integers and doubles need together, on every system.
+struct Pair {
+  double nearest, remainder;
+};
+
 // Calls action(Stored{}) with the C++ type that holds one cell.
 template <class Action>
 auto with_type(Type type, const Action& action) {
@@ -48,6 +53,7 @@ auto with_type(Type type, const Action& action) {
     case Type::float64: return action(double{});
     case Type::long_double: return action(0.0L);
     case Type::bfloat16: return action(Brain{});
+    case Type::double_pair: return action(Pair{});
   }  // clang-format on
   throw std::invalid_argument("unknown number type");
 }
@@ -57,6 +63,8 @@ Stored load(const char* cell, bool byte_swapped) {
   std::array<char, sizeof(Stored)> bytes;
   std::memcpy(bytes.data(), cell, sizeof(Stored));
   if (byte_swapped) std::reverse(bytes.begin(), bytes.end());
+  if (byte_swapped && std::is_same_v<Stored, Pair>)
+    std::rotate(bytes.begin(), bytes.begin() + sizeof(Stored) / 2, bytes.end());
   Stored value;
   std::memcpy(static_cast<void*>(&value), bytes.data(), sizeof(Stored));
   return value;
@@ -66,6 +74,8 @@ template <class T, class Stored>
 T nearest(Stored value) {
   if constexpr (std::is_arithmetic_v<Stored>) {
     return static_cast<T>(value);
+  } else if constexpr (std::is_same_v<Stored, Pair>) {
+    return static_cast<T>(value.nearest);
   } else {
     return static_cast<float>(value);
   }
@@ -76,6 +86,8 @@ double remainder(Stored value) {
   const auto rounded = nearest<double>(value);
   if constexpr (std::is_same_v<Stored, long double>) {
     return std::isfinite(rounded) ? static_cast<double>(value - rounded) : 0;
+  } else if constexpr (std::is_same_v<Stored, Pair>) {
+    return std::isfinite(rounded) ? value.remainder : 0;
   } else if constexpr (std::is_integral_v<Stored> && sizeof(Stored) == 8) {
     const Stored low_bits = value & 0x7FF;  // what is left has at most 53 bits
     return (static_cast<double>(value - low_bits) - rounded) + static_cast<double>(low_bits);
@@ -92,6 +104,7 @@ Index size_of(Type type) {
 
 double epsilon_of(Type type) {
   if (type == Type::float16) return 0x1p-10;         // Eigen 3.4 has it wrong
+  if (type == Type::double_pair) return 0x1p-63;     // as for 64 bits
   if (type == Type::bfloat16) type = Type::float32;  // it gives the model of its float32 copy
   return with_type(type, [](auto cell) {
     return nearest<double>(std::numeric_limits<decltype(cell)>::epsilon());
@@ -101,7 +114,7 @@ double epsilon_of(Type type) {
 template <class T>
 bool read_line(const Line& line, Index count, T* out, Part part) {
   static_assert(static_cast<int>(Type::float64) == static_cast<int>(kernels::Cell::float64));
-  if (part == Part::nearest && !line.byte_swapped && line.type != Type::long_double &&
+  if (part == Part::nearest && !line.byte_swapped && !is_long_float(line.type) &&
       line.stride == size_of(line.type)) {
     const auto cell = line.type == Type::bfloat16 ? kernels::Cell::bfloat16
                                                   : static_cast<kernels::Cell>(line.type);

@@ -15,11 +15,14 @@ inline bool is_integer(Type type) { return type < Type::float16; }
 inline bool is_short_float(Type type) {
   return type == Type::float32 || type == Type::float16 || type == Type::bfloat16;
 }
+inline bool is_long_float(Type type) {
+  return type == Type::long_double || type == Type::double_pair;
+}
 inline bool is_short(Type type) { return size_of(type) <= 2; }
 inline bool is_exact_in_float(Type type) { return is_short(type) || type == Type::float32; }
 // Nanosecond timestamps, for one, need more digits than a double has.
 inline bool is_exact_in_double(Type type) {
-  return type != Type::int64 && type != Type::uint64 && type != Type::long_double;
+  return type != Type::int64 && type != Type::uint64 && !is_long_float(type);
 }
 
 // Evenly spaced numbers.

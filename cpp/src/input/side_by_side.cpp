@@ -6,6 +6,7 @@
 #include <string>
 
 #include "linalg/lines.hpp"
+#include "platform/processor.hpp"
 
 namespace eigenpca {
 namespace {
@@ -21,8 +22,9 @@ constexpr Index kLineBytes = 64;
 
 SideBySide::SideBySide(const std::vector<DenseView>& columns) : columns_(columns) {
   for (const DenseView& column : columns) {
-    if (column.cols != 1 || column.rows != columns[0].rows || column.type == Type::long_double) {
-      throw std::invalid_argument("the columns must all be n x 1, and none of long double");
+    if (column.cols != 1 || column.rows != columns[0].rows || is_long_float(column.type)) {
+      throw std::invalid_argument(
+          "the columns must all be n x 1, and none of a float longer than double");
     }
     types_.push_back(column.type);
   }
@@ -48,7 +50,7 @@ Window SideBySide::gathered(Span rows, Span cols) const {
       const DenseView& later = columns_[j + kColumnsAhead];
       for (Index byte = 0; byte < std::min(kFetchedBytes, rows.count * later.row_stride);
            byte += kLineBytes) {
-        __builtin_prefetch(address(later, rows.first, 0) + byte);
+        prefetch(address(later, rows.first, 0) + byte);
       }
     }
     T* const cells = lines->row(j - cols.first);

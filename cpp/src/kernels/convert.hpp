@@ -1,6 +1,9 @@
 // Converts cells of any type, in plain loops that the compiler vectorises for each kernel set.
 #pragma once
 
+#include <cstring>
+#include <type_traits>
+
 #include "kernels/kernels.hpp"
 
 namespace eigenpca::kernels {
@@ -9,7 +12,7 @@ namespace {
 template <class To, class From>
 To bits_as(From from) {
   To to;
-  __builtin_memcpy(&to, &from, sizeof to);
+  std::memcpy(&to, &from, sizeof to);
   return to;
 }
 
@@ -26,7 +29,7 @@ auto convert_each(const void* cells, Index count, T* __restrict out, Value value
   decltype(fault(Stored{})) faults = 0;
   for (Index i = 0; i < count; ++i) {
     Stored cell;
-    __builtin_memcpy(&cell, static_cast<const char*>(cells) + i * sizeof cell, sizeof cell);
+    std::memcpy(&cell, static_cast<const char*>(cells) + i * sizeof cell, sizeof cell);
     out[i] = static_cast<T>(value(cell));
     faults |= fault(cell);
   }
@@ -43,7 +46,7 @@ bool convert_integers(const void* cells, Index count, T* out) {
     return convert_each<Stored>(cells, count, out, kItself, kNoFault) == 0;
   } else {
     const auto excess = [](Stored cell) -> Unsigned {
-      constexpr bool is_signed = !__is_same(Stored, Unsigned);
+      constexpr bool is_signed = !std::is_same_v<Stored, Unsigned>;
       return is_signed ? (static_cast<Unsigned>(cell) + (Unsigned{1} << bits)) >> (bits + 1)
                        : static_cast<Unsigned>(cell) >> bits;
     };

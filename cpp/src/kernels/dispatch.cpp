@@ -3,38 +3,41 @@
 #include <cstdlib>
 #include <stdexcept>
 #include <string>
-#include <vector>
 
 #include "platform/processor.hpp"
 
 namespace eigenpca::kernels {
-namespace {
 
-// From the narrowest to the widest.
+// The table of cmake/Kernels.cmake.
+#define EIGENPCA_SET(name, features, dot_feature) EIGENPCA_DECLARE_SET(name)
+#include "kernel_sets.inc"
+#undef EIGENPCA_SET
+
 std::vector<KernelSet> runnable_sets() {
   std::vector<KernelSet> sets{portable_kernels()};
-#ifdef EIGENPCA_X86_KERNELS
-  const InstructionSets has = instruction_sets();
-  if (has.avx2) {
-    sets.emplace_back(avx2_kernels()).integers =
-        has.avx_vnni ? avx2_vnni_integers() : avx2_integers();
+#define EIGENPCA_SET(name, features, dot_feature)                                \
+  if (processor_has(features)) {                                                 \
+    sets.push_back(whole_set(#name, name##_kernels(), name##_integers()));       \
+    if (processor_has(dot_feature))                                              \
+      sets.push_back(whole_set(#name, name##_kernels(), name##_dot_integers())); \
   }
-  if (has.avx512) {
-    sets.emplace_back(avx512_kernels()).integers =
-        has.avx512_vnni ? avx512_vnni_integers() : avx512_integers();
-  }
-#endif
+#include "kernel_sets.inc"
+#undef EIGENPCA_SET
   return sets;
 }
+
+namespace {
 
 KernelSet choose() {
   const std::vector<KernelSet> sets = runnable_sets();
   const char* forced = std::getenv("EIGENPCA_KERNELS");
   if (forced == nullptr || *forced == '\0') return sets.back();
-  std::string names;
-  for (const KernelSet& set : sets) {
-    if (std::string(forced) == set.name) return set;
-    names += (names.empty() ? "" : ", ") + std::string(set.name);
+  for (auto set = sets.rbegin(); set != sets.rend(); ++set) {
+    if (std::string(forced) == set->name) return *set;
+  }
+  std::string names = sets.front().name;
+  for (std::size_t i = 1; i < sets.size(); ++i) {
+    if (std::string(sets[i].name) != sets[i - 1].name) names += ", " + std::string(sets[i].name);
   }
   throw std::invalid_argument("EIGENPCA_KERNELS is \"" + std::string(forced) +
                               "\", but this processor runs only: " + names);

@@ -2,10 +2,26 @@
 #pragma once
 
 #include <type_traits>
+#include <vector>
 
 #include "kernels/kernels.hpp"
 
 namespace eigenpca::kernels {
+
+// A vector set is compiled in three parts: reals, and integers without and with dot products.
+#define EIGENPCA_DECLARE_SET(name)  \
+  KernelSet name##_kernels();       \
+  IntegerKernels name##_integers(); \
+  IntegerKernels name##_dot_integers();
+
+inline KernelSet whole_set(const char* name, KernelSet reals, const IntegerKernels& integers) {
+  reals.name = name;
+  reals.integers = integers;
+  return reals;
+}
+
+// From the narrowest to the widest. A set comes a second time if its dot products run too.
+std::vector<KernelSet> runnable_sets();
 
 // The widest set that this processor runs, or the one that EIGENPCA_KERNELS names.
 const KernelSet& active_set();

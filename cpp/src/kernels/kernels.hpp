@@ -227,9 +227,17 @@ struct IntegerProduct {
   const double* right_steps;
 };
 
+// The numbers that go four to a word.
+enum class Quads : std::uint8_t {
+  none,
+  nibbles,  // 0 to 15
+  bytes,    // -128 to 127
+};
+
 // All null where the set has no integer products.
 struct IntegerKernels {
-  bool has_signed_quads;             // quads take -128 to 127; else 0 to 15
+  Quads quads;
+  bool rounding_pays;                // whether pairs are faster than float32
   bool (*narrow)(const Narrowing&);  // false if a number is out of range
   void (*round)(const Rounding&);
   void (*product)(const IntegerProduct&);
@@ -246,12 +254,5 @@ struct KernelSet {
 };
 
 KernelSet portable_kernels();
-// These leave `integers` null: those kernels are compiled apart, with and without VNNI.
-KernelSet avx2_kernels();
-KernelSet avx512_kernels();
-IntegerKernels avx2_integers();
-IntegerKernels avx2_vnni_integers();
-IntegerKernels avx512_integers();
-IntegerKernels avx512_vnni_integers();
 
 }  // namespace eigenpca::kernels

@@ -9,6 +9,7 @@
 #include "linalg/aligned.hpp"
 #include "passes/chunk_pass.hpp"
 #include "passes/sweep.hpp"
+#include "platform/processor.hpp"
 
 namespace eigenpca {
 namespace {
@@ -129,8 +130,7 @@ OuterProducts sparse_gram(const Rows& rows, const Centring& centring, Team& team
       carried.setZero(i + 1);
       while (e < end) {
         for (const Index stop = std::min(end, e + kBlockDepth); e < stop; ++e) {
-          __builtin_prefetch(
-              columns.first_of(entries.columns[std::min(e + kEntriesAhead, end - 1)]));
+          prefetch(columns.first_of(entries.columns[std::min(e + kEntriesAhead, end - 1)]));
           const double a = entries.values[e] *
                            (reader.root_weights()[row] * centring.factor[entries.columns[e]]);
           const Columns::Entry* other = columns.first_of(entries.columns[e]);

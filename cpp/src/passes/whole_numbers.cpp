@@ -37,7 +37,7 @@ bool has_integer_products(const Rows& rows, bool center, bool transposed) {
   const double weight = transposed ? 1 : rows.greatest_weight();
   if (!kernels::has_integer_kernels() || width < tuning.least_integer_width ||
       rows.cells() * width < tuning.least_float32_flops ||
-      (is_short(rows.type()) && !is_integer(rows.type())) || rows.type() == Type::long_double ||
+      (is_short(rows.type()) && !is_integer(rows.type())) || is_long_float(rows.type()) ||
       weight > kGreatestWeight || !(transposed || rows.has_whole_weights())) {
     return false;
   }
@@ -65,7 +65,7 @@ Centring whole_centring(const Rows& rows, bool center, const Shift& mean) {
       rows.sample() != nullptr ? sample_of(*rows.sample()) : Matrix(mean.rounded());
   const double least = sample.minCoeff();
   const double greatest = sample.maxCoeff();
-  const bool has_signed_quads = kernels::active_set().integers.has_signed_quads;
+  const bool has_signed_quads = kernels::active_set().integers.quads == kernels::Quads::bytes;
   if (has_signed_quads ? least >= -128 && greatest <= 127 && rows.type() != Type::uint8
                        : least >= 0 && greatest <= 15) {
     return centring;

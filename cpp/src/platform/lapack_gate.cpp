@@ -1,7 +1,5 @@
 #include "platform/lapack_gate.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <condition_variable>
 #include <cstdlib>
@@ -12,6 +10,7 @@
 #include <thread>
 
 #include "platform/memory.hpp"
+#include "platform/process.hpp"
 #include "platform/processor.hpp"
 #include "platform/thread_limit/thread_limit.hpp"
 
@@ -68,7 +67,7 @@ Gate* new_gate() noexcept {
 #ifdef EIGENPCA_THREAD_LIMIT
   scipy_openblas_set_num_threads_64(blas_threads());  // OpenBLAS has read the environment
 #endif
-  pthread_atfork(
+  on_fork(
       [] {
         std::unique_lock lock(gate->mutex);
         gate->wait_until_empty(lock);
@@ -80,18 +79,15 @@ Gate* new_gate() noexcept {
         gate->mutex.unlock();
       },
       [] { (new (gate) Gate)->has_forked = true; });
-  return new Gate;  // NOLINT(bugprone-unhandled-exception-at-new)
-}
-
-// OpenBLAS hangs or crashes if the process's exit shuts it down during a call. So the exit waits
-// for the calls under way, and other threads that come later wait for the end.
-const struct ExitGuard {
-  ~ExitGuard() {
+  // OpenBLAS hangs or crashes if the process's exit shuts it down during a call. So the exit waits
+  // for the calls under way, and other threads that come later wait for the end.
+  before_exit([] {
     std::unique_lock lock(gate->mutex);
     gate->exiting = std::this_thread::get_id();
     gate->wait_until_empty(lock);
-  }
-} exit_guard;
+  });
+  return new Gate;  // NOLINT(bugprone-unhandled-exception-at-new)
+}
 
 int users_limit() {
 #ifdef EIGENPCA_THREAD_LIMIT

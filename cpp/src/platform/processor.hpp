@@ -1,18 +1,21 @@
 // What the processor can do, and how much of it this process may use.
 #pragma once
 
+#include <string_view>
+
 namespace eigenpca {
 
-struct InstructionSets {
-  bool avx2 = false;  // with fused multiply-add and float16 conversion
-  bool avx_vnni = false;
-  bool avx512 = false;
-  bool avx512_vnni = false;
-};
-
-InstructionSets instruction_sets();
+// Whether it has all these features, named as compilers name them: "avx2 fma".
+bool processor_has(std::string_view names);
 
 // Within the CPU affinity, and a container's quota rounded up.
 int usable_cores();
+
+// A hint that this memory is about to be read.
+inline void prefetch([[maybe_unused]] const void* address) {
+#if defined(__GNUC__) || defined(__clang__)
+  __builtin_prefetch(address);
+#endif
+}
 
 }  // namespace eigenpca

@@ -1,7 +1,5 @@
 #include "platform/team.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <condition_variable>
 #include <exception>
@@ -13,6 +11,7 @@
 
 #include "base/tuning.hpp"
 #include "platform/memory.hpp"
+#include "platform/process.hpp"
 
 namespace eigenpca {
 namespace {
@@ -100,9 +99,9 @@ class Team::Pool {
   // Another thread may park a pool just before the fork, and the child has none of its threads.
   struct Guard {
     Guard() noexcept {
-      pthread_atfork(end_parked, nullptr, [] { parked = nullptr; });
+      on_fork(end_parked, nullptr, [] { parked = nullptr; });
+      before_exit(end_parked);
     }
-    ~Guard() { end_parked(); }
   };
   static inline const Guard guard;
 

@@ -140,7 +140,7 @@ Precision foreseen_precision(const Job& job, bool transposed, Team& team) {
   const double rtol = job.request.contract.rtol;
 
   const bool has_whole_blocks = at_hand == &rows || at_hand->n_rows() >= Packer::block_rows(kInt16);
-  if (!transposed && has_whole_blocks && kernels::has_integer_kernels() &&
+  if (!transposed && has_whole_blocks && kernels::active_set().integers.rounding_pays &&
       width >= tuning.least_rounded_width) {
     const Vector g = cell_variances(job, sample);
     const double in_last = (sketch.squares * g).maxCoeff() / sketch.last;

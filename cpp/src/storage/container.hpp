@@ -11,7 +11,9 @@
 
 namespace eigenpca {
 
+#ifndef _MSC_VER  // all its targets are so
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+#endif
 
 enum class Kind : std::uint8_t { model = 1, stream = 2 };
 

@@ -15,7 +15,7 @@ auto decode_file(const std::filesystem::path& path, const Decode& decode) {
   try {
     return decode(read_file(path, kHeaderBytes, check_header));
   } catch (const std::invalid_argument& error) {
-    throw std::invalid_argument("cannot load " + path.string() + ": " + error.what());
+    throw std::invalid_argument("cannot load " + path.u8string() + ": " + error.what());
   }
 }
 

@@ -26,9 +26,9 @@ constexpr std::array<const char*, 3> kVersion1Kernels{"portable", "avx2", "avx51
 const char* name_of(Solver solver) { return kSolvers.at(static_cast<std::size_t>(solver)); }
 
 Solver decode_solver(Decoder& in) {
-  const auto* const found = std::find(kSolvers.begin() + 1, kSolvers.end(), in.text());
-  if (found == kSolvers.end()) Decoder::refuse("the solver is unknown");
-  return static_cast<Solver>(found - kSolvers.begin());
+  const auto place = std::find(kSolvers.begin() + 1, kSolvers.end(), in.text()) - kSolvers.begin();
+  if (place == static_cast<Index>(kSolvers.size())) Decoder::refuse("the solver is unknown");
+  return static_cast<Solver>(place);
 }
 
 void encode_texts(Encoder& out, const Report& report) {

@@ -67,8 +67,8 @@ bool HeldRows::can_take(const Rows& rows) const {
       rows.greatest_weight() > kReach || rows.least_weight() < 1 / kReach) {
     return false;
   }
-  // They are saved as they are, and long double has no form that all systems share.
-  if (rows.type() == Type::long_double) return false;
+  // They are saved as they are, and the file has no form for a float longer than double.
+  if (is_long_float(rows.type())) return false;
   if (rows.is_sparse() ? rows.cells() + starts.back() > std::numeric_limits<std::int32_t>::max()
                        : !are_plain_rows(rows) || rows.source().shape().column_types != nullptr) {
     return false;

@@ -36,9 +36,9 @@ void check_exact_products(const KernelSet& set, int seed) {
   Random random(seed);
   const Index rows = seed % 5 == 0 ? kIntegerRows : 1 + random.below(seed % 5 == 1 ? 511 : 40);
   const Index cols = 1 + random.below(rows > 40 ? 52 : 110);
-  const int rows_per_word = seed % 2 == 0 ? 4 : 2;
+  const int rows_per_word = seed % 2 == 0 && set.integers.quads != Quads::none ? 4 : 2;
   const bool is_weighted = seed % 3 == 0;
-  const bool is_signed = rows_per_word == 2 || set.integers.has_signed_quads;
+  const bool is_signed = rows_per_word == 2 || set.integers.quads == Quads::bytes;
   const int greatest = (rows_per_word == 2 ? 2047 : is_signed ? 127 : 15) / (is_weighted ? 3 : 1);
   const int least = is_signed ? -greatest - (rows_per_word == 4 && !is_weighted ? 1 : 0) : 0;
   const Index width = set.floats.panel_width;

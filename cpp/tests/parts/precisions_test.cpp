@@ -14,6 +14,10 @@ void require_integer_kernels() {
   if (!kernels::has_integer_kernels()) skip("this set has no integer kernels");
 }
 
+void require_rounding() {
+  if (!kernels::active_set().integers.rounding_pays) skip("this set never rounds to 16 bits");
+}
+
 Table whole_numbers(Index n, Index d, double least, double greatest) {
   return (least + (greatest - least) / 120 * measurements(n, d).array()).round();
 }
@@ -140,7 +144,7 @@ TEST(a_coarse_scatter_harms_no_pair_more_than_its_estimate) {
 }
 
 TEST(the_forecast_picks_the_coarsest_precision_that_will_do) {
-  require_integer_kernels();
+  require_rounding();
   const LowThresholds low;
   tuning.least_rounded_width = 0;
   tuning.forecast_fraction = HUGE_VAL;
@@ -157,7 +161,7 @@ TEST(the_forecast_picks_the_coarsest_precision_that_will_do) {
 }
 
 TEST(sixteen_bits_give_way_to_float32_after_an_outlier_that_was_not_foreseen) {
-  require_integer_kernels();
+  require_rounding();
   const LowThresholds low;
   tuning.least_rounded_width = 0;
   tuning.forecast_fraction = HUGE_VAL;

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import advice, cells, tensors, vectors
+from . import advice, cells, digits, tensors, vectors
 from .kinds import Kind, classify
 
 _SCALARS = cells.CORE_TYPES | {float, int, bool, type(None)}
@@ -23,13 +23,18 @@ def numbers(name: str, given: Any) -> NDArray[Any]:
     """An array of any real type and layout; a view wherever NumPy can make one."""
     if type(given) is np.ndarray and given.dtype.type in cells.CORE_TYPES:
         return given
+    return digits.rounded(exact(name, given))
+
+
+def exact(name: str, given: Any) -> NDArray[Any]:
+    """As `numbers`, but as pairs where only they keep every digit."""
     return cells.real(name, np.asarray(unmasked(name, given)))
 
 
 def matrix(
     name: str, given: Any, *, compact: bool = False, leaves_out: Callable[[], bool] = lambda: True
 ) -> NDArray[Any]:
-    """As `numbers`, but a column that is masked throughout becomes NaN, as land in a sea.
+    """As `exact`, but a column that is masked throughout becomes NaN, as land in a sea.
 
     With `compact`, bfloat16 stays as it is: the core reads it, and NumPy's sums may not.
     """
@@ -159,8 +164,9 @@ def _from_sequence(name: str, given: Any) -> NDArray[Any]:
     if array.dtype.kind == "O" and array.ndim == 1:
         _check_items(name, given)
     # NumPy rounds whole numbers to float64 if a float is among them.
-    if array.dtype.type is np.float64 and types != {float} and cells.exceeds_float64(array):
-        array = cells.with_all_digits(name, array, np.array(parts, dtype=object))
+    if array.dtype.type is np.float64 and types != {float} and digits.exceeds_float64(array):
+        objects = np.array(parts, dtype=object)
+        array = objects if digits.lost(array, objects) else array
     if not masks:
         return array
     whole = np.zeros(array.shape, dtype=bool)

@@ -3,14 +3,12 @@
 import os
 import reprlib
 from collections.abc import Iterable, Sequence, Sized
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-EXACT_IN_FLOAT64 = 2**53
-"""Whole numbers beyond this lose digits in float64."""
+from . import digits
 
 CORE_TYPES = frozenset(np.dtype(code).type for code in "?bhilqBHILQefdg")
 """Listed, since `dtype.kind` does not tell: ml_dtypes' float8_e5m2 has the kind of NumPy's own."""
@@ -20,8 +18,6 @@ BFLOAT16_BITS = np.dtype([("eigenpca bfloat16", np.uint16)])
 
 ColumnTypes = tuple[np.dtype[Any], ...]
 
-# It holds every 64-bit integer on x86-64 and on Linux for Arm, and is float64 elsewhere.
-_WIDEST: np.dtype[Any] = np.dtype(np.longdouble)
 _FLOAT64 = np.dtype(np.float64)
 # A copy is bound by memory, which a few threads saturate.
 _COPYING_THREADS = 4
@@ -55,8 +51,8 @@ def is_bfloat16(dtype: np.dtype[Any]) -> bool:
 
 
 def real(name: str, array: NDArray[Any]) -> NDArray[Any]:
-    """The array in one of NumPy's real types: itself, if it has one."""
-    if array.dtype.type in CORE_TYPES:
+    """The array in one of NumPy's real types, or as pairs: itself, if it is so already."""
+    if array.dtype.type in CORE_TYPES or array.dtype == digits.PAIRS:
         return array
     if array.dtype == BFLOAT16_BITS:
         bits = array.view(np.uint16).astype(np.uint32)
@@ -70,84 +66,42 @@ def real(name: str, array: NDArray[Any]) -> NDArray[Any]:
     return array.astype(dtype)
 
 
-def exceeds_float64(array: NDArray[Any]) -> bool:
-    """Whether a cell is large enough to be a whole number that float64 rounds, or has rounded."""
-    if array.size == 0:
-        return False
-    # Unlike max and min, these pass over NaN.
-    most, least = np.fmax.reduce(array, axis=None), np.fmin.reduce(array, axis=None)
-    return max(float(most), -float(least)) >= EXACT_IN_FLOAT64
-
-
-def float_type(name: str, integers: NDArray[Any]) -> np.dtype[Any]:
-    """float64, or the widest float where only that keeps every digit, as of nanosecond times."""
-    if not exceeds_float64(integers):
-        return _FLOAT64
-    if np.finfo(_WIDEST).nmant < 63:
-        large = integers[np.abs(integers.astype(np.float64)) >= EXACT_IN_FLOAT64]
-        for value in large.tolist():
-            if float(value) != value:
-                raise _too_many_digits(name, value)
-    return _WIDEST
-
-
 def with_gaps(name: str, array: NDArray[Any], gaps: NDArray[np.bool_]) -> NDArray[Any]:
-    """A copy in floats, with NaN at the gaps, whatever was there, and the other cells exact."""
+    """A copy in floats or pairs, with NaN at the gaps, whatever was there, and the rest exact."""
     known = array.copy()
     known[gaps] = np.zeros((), array.dtype)
     known = real(name, known)
     if known.dtype.kind != "f":
-        known = known.astype(float_type(name, known))
-    known[gaps] = np.nan
+        known = digits.converted(known, digits.PAIRS if digits.needs_pairs(known) else _FLOAT64)
+    digits.rounded(known)[gaps] = np.nan
     return known
 
 
-def with_all_digits(
-    name: str, rounded: NDArray[np.float64], objects: NDArray[np.object_]
-) -> NDArray[Any]:
-    """`rounded` is `objects` in float64. It is widened if that changed any whole number."""
-    large = np.flatnonzero(np.abs(rounded) >= EXACT_IN_FLOAT64)
-    lost = {
-        place: int(value)
-        for place, value in zip(large, objects.flat[large], strict=True)
-        if isinstance(value, Integral) and float(value) != int(value)
-    }
-    if not lost:
-        return rounded
-    exact = rounded.astype(_WIDEST)
-    for place, value in lost.items():
-        # In two parts that float64 holds: NumPy takes some integers through float64.
-        leading = float(value)
-        exact.flat[place] = _WIDEST.type(leading) + _WIDEST.type(float(value - int(leading)))
-        if int(exact.flat[place]) != value:
-            raise _too_many_digits(name, value)
-    return exact
+def common_type(parts: Sequence[NDArray[Any]]) -> np.dtype[Any]:
+    """One that holds every cell of these arrays."""
+    types = {part.dtype for part in parts}
+    if digits.PAIRS in types:
+        return digits.PAIRS
+    common = np.result_type(*types)
+    is_rounding = common == _FLOAT64 and any(map(digits.needs_pairs, parts))
+    return digits.PAIRS if is_rounding else common
 
 
-def common_type(names: Iterable[str], columns: Sequence[NDArray[Any]]) -> np.dtype[Any]:
-    """One that holds every cell of these columns."""
-    common = np.result_type(*{column.dtype for column in columns})
-    if common == _FLOAT64:
-        needed = {
-            float_type(name, column)
-            for name, column in zip(names, columns, strict=True)
-            if column.dtype.kind in "iu"
-        }
-        common = np.result_type(common, *needed)
-    return common
+def joined(parts: Sequence[NDArray[Any]], axis: int) -> NDArray[Any]:
+    common = common_type(parts)
+    return np.concatenate([digits.converted(part, common) for part in parts], axis)
 
 
-def side_by_side(
-    names: Iterable[str], columns: Sequence[NDArray[Any]], threads: int = 1
-) -> NDArray[Any]:
+def side_by_side(columns: Sequence[NDArray[Any]], threads: int = 1) -> NDArray[Any]:
     """Columns of any real types as one matrix. 0 threads leaves their number open."""
-    stacked = np.empty((len(columns), len(columns[0])), common_type(names, columns))
+    stacked = np.empty((len(columns), len(columns[0])), common_type(columns))
+    is_paired = stacked.dtype == digits.PAIRS
     most = threads or os.cpu_count() or 1
     count = min(most, _COPYING_THREADS, len(columns), stacked.size // _CELLS_PER_THREAD or 1)
 
     def copy(part: int) -> None:
         for j in range(part * len(columns) // count, (part + 1) * len(columns) // count):
-            stacked[j] = columns[j]
+            stacked[j] = digits.converted(columns[j], digits.PAIRS) if is_paired else columns[j]
 
     if count == 1:
         copy(0)
@@ -184,13 +138,6 @@ def about_cell(kind: type[Exception], name: str, index: Any, complaint: str) -> 
     return about_row(kind, f"{name}[", int(index[0]), f", {others}] {complaint}")
 
 
-def _too_many_digits(name: str, value: int) -> ValueError:
-    return ValueError(
-        f"{name} holds {value}, which has more digits than this machine's floats; "
-        "subtract an offset from its column, or convert it to float64 to round it"
-    )
-
-
 def _from_objects(name: str, array: NDArray[np.object_]) -> NDArray[Any]:
     for index, value in np.ndenumerate(array):
         is_real = hasattr(value, "__float__") and not isinstance(
@@ -203,4 +150,4 @@ def _from_objects(name: str, array: NDArray[np.object_]) -> NDArray[Any]:
         rounded = array.astype(np.float64)
     except OverflowError as error:
         raise ValueError(f"{name} holds a number beyond float64's range") from error
-    return with_all_digits(name, rounded, array)
+    return digits.restored(name, rounded, array)

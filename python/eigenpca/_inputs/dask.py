@@ -10,7 +10,7 @@ from dask.core import flatten
 from dask.delayed import Delayed, delayed
 from dask.highlevelgraph import HighLevelGraph
 
-from . import arrays, sparse
+from . import arrays, cells, sparse
 from .batches import rows_from
 from .kinds import Kind, classify
 
@@ -106,7 +106,7 @@ def joined(chunks: Sequence[Any]) -> Any:
         return scipy.sparse.hstack(list(map(_as_sparse, chunks)), format="csr")
     if any(arrays.mask_of(chunk) is not None for chunk in chunks):
         return np.ma.concatenate(chunks, axis=-1)
-    return np.concatenate([arrays.numbers("X", chunk) for chunk in chunks], axis=-1)
+    return cells.joined([arrays.exact("X", chunk) for chunk in chunks], -1)
 
 
 def stacked(chunks: Sequence[Any]) -> Any:
@@ -117,7 +117,7 @@ def stacked(chunks: Sequence[Any]) -> Any:
         import scipy.sparse
 
         return scipy.sparse.vstack(list(map(_as_sparse, chunks)), format="csr")
-    return np.concatenate([arrays.matrix("X", arrays.with_gaps("X", chunk)) for chunk in chunks])
+    return cells.joined([arrays.matrix("X", arrays.with_gaps("X", chunk)) for chunk in chunks], 0)
 
 
 def _as_frame(X: Any) -> Any:

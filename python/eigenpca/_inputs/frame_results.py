@@ -10,6 +10,7 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from . import digits
 from .frames import Frame, column_types
 from .labels import pandas_index
 
@@ -39,7 +40,7 @@ def refilled(frame: Frame, filled: NDArray[Any], gaps: NDArray[np.bool_]) -> Any
     dtypes = column_types(frame.features.to_native())
     changed = {
         frame.places[j]: _column(frame, j, dtypes[j], filled[:, j], gaps[:, j])
-        for j in np.flatnonzero((gaps & ~np.isnan(filled)).any(axis=0)).tolist()
+        for j in np.flatnonzero((gaps & ~np.isnan(digits.rounded(filled))).any(axis=0)).tolist()
     }
     whole, library = frame.whole, nw.get_native_namespace(frame.features)
     if frame.features.implementation.is_pyarrow():
@@ -56,9 +57,10 @@ def _column(
 ) -> Any:
     """Feature j in floats, or in its own type where they would round a known cell."""
     column = frame.features[:, j]
-    floats = filled.astype(np.promote_types(dtype, np.float32) if dtype.kind == "f" else np.float64)
-    if (floats != filled)[~gaps].any():
-        return _in_own_type(frame, column, filled, gaps, _nearest_whole)
+    real = np.promote_types(dtype, np.float32) if dtype.kind == "f" else np.dtype(np.float64)
+    floats = digits.converted(filled, real).copy()
+    if real.itemsize <= 8 and digits.parts(filled)[1][~gaps].any():
+        return _in_own_type(frame, column, filled, gaps, round)
     if column.dtype in (nw.Decimal, nw.Object) and any(map(_is_long_decimal, column.to_list())):
         scale = getattr(column.dtype, "scale", None)
         return _in_own_type(frame, column, filled, gaps, partial(_nearest_decimal, scale))
@@ -72,13 +74,8 @@ def _column(
     return library.Series(floats).scatter(np.flatnonzero(nulls), None)
 
 
-def _nearest_whole(value: np.floating[Any]) -> int:
-    """Beyond 2**53 it is closer than the nearest float64."""
-    return int(np.rint(value))
-
-
-def _nearest_decimal(scale: int | None, value: np.floating[Any]) -> Decimal:
-    return Decimal(np.format_float_positional(value, precision=scale, trim="-"))
+def _nearest_decimal(scale: int | None, value: float) -> Decimal:
+    return Decimal(np.format_float_positional(float(value), precision=scale, trim="-"))
 
 
 def _is_long_decimal(value: Any) -> bool:
@@ -91,11 +88,12 @@ def _in_own_type(
     column: "nw.Series[Any]",
     filled: NDArray[Any],
     gaps: NDArray[np.bool_],
-    nearest: Callable[[np.floating[Any]], int | Decimal],
+    nearest: Callable[[Any], int | Decimal],
 ) -> Any:
     values = column.to_list()
-    for row in np.flatnonzero(gaps & ~np.isnan(filled)):
-        values[row] = nearest(filled[row])
+    rows = np.flatnonzero(gaps & ~np.isnan(digits.rounded(filled)))
+    for row, fill in zip(rows, digits.as_objects(filled[rows]), strict=True):
+        values[row] = nearest(fill)
     library, own = nw.get_native_namespace(frame.features), column.to_native()
     try:
         if frame.features.implementation.is_pyarrow():

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._extras import extra
-from . import arrays, cells, vectors
+from . import arrays, cells, digits, vectors
 from .labels import ColumnLabels, Expected, Match, check_distinct, goes_by_name, names_of, order_of
 
 with extra("frames"):
@@ -98,7 +98,7 @@ class Frame:
         array = self._read_at_once(types) if are_plain else None
         if array is None:
             columns = [self._read_column(column) for column in self.features.iter_columns()]
-            array = cells.side_by_side(map(self.describe, self.names), columns, threads)
+            array = cells.side_by_side(columns, threads)
         return array, cells.own_types(types, array.dtype)
 
     def read_apart(self) -> list[NDArray[Any]] | None:
@@ -122,7 +122,7 @@ class Frame:
         }:
             return None
         whole = (column for column in columns if column.dtype.kind in "iu")
-        return None if any(map(cells.exceeds_float64, whole)) else columns
+        return None if any(map(digits.exceeds_float64, whole)) else columns
 
     def read_sparse(self) -> Any:
         """A SciPy matrix if pandas leaves out most of the cells as zeros, else None."""
@@ -141,9 +141,10 @@ class Frame:
                 values.append(array.sp_values)
             else:
                 dense = self._read_column(self.features[:, j])
-                rows.append(np.flatnonzero(dense))
+                rows.append(np.flatnonzero(digits.rounded(dense)))
                 values.append(dense[rows[-1]])
-        common = cells.common_type(map(self.describe, self.names), values)
+        if (common := cells.common_type(values)) == digits.PAIRS:  # SciPy cannot hold them
+            return None
         stored = np.concatenate(values, dtype=np.float32 if common == np.float16 else common)
         starts = np.cumsum([0, *map(len, rows)])
         return scipy.sparse.csc_array((stored, np.concatenate(rows), starts), (n, d))
@@ -170,7 +171,7 @@ class Frame:
             return None
         if common == _FLOAT64 and any(dtype.kind in "iu" for dtype in distinct):
             whole = [j for j, dtype in enumerate(types) if dtype.kind in "iu"]
-            if cells.exceeds_float64(array[:, whole]):
+            if digits.exceeds_float64(array[:, whole]):
                 return None
         return array
 
@@ -202,7 +203,7 @@ class Frame:
             )
         if values.dtype.kind == "O":
             values = np.where(column.is_null().to_numpy(), np.nan, values)
-        return arrays.numbers(where, values)
+        return arrays.exact(where, values)
 
 
 def without_stored_index(given: Any, expected: Expected) -> Any:

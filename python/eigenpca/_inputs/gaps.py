@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import arrays, cells
+from . import arrays, cells, digits
 from .kinds import Kind, classify
 from .labels import Expected, Match, names_of, order_of
 from .sliced import Selection, is_sparse
@@ -34,25 +34,29 @@ class Gapped:
         self._exact: Any = self.table.rows
         self._offsets: NDArray[Any] | None = None
         if isinstance(rows := self.table.rows, np.ndarray) and _is_wider_than_float64(rows):
-            least = np.fmin.reduce(rows, axis=0).astype(np.longdouble)
-            is_far = np.isfinite(least) & (abs(least) > cells.EXACT_IN_FLOAT64)
+            nearest, remainder = digits.parts(rows)
+            least = np.fmin.reduce(nearest, axis=0)
+            is_far = np.isfinite(least) & (abs(least) > digits.EXACT_IN_FLOAT64)
             self._offsets = np.where(is_far & (names is None), least, 0)
-            self.table = self.table._replace(rows=rows - self._offsets)
+            if self._offsets.any():
+                self.table = self.table._replace(rows=(nearest - self._offsets) + remainder)
 
     def filled_from(self, filled: NDArray[Any]) -> Any:
         """The result for the user, from the core's for `table`."""
         if self._offsets is not None:
-            gaps = np.isnan(self._exact)
-            filled = np.where(gaps, filled + self._offsets, self._exact)
-            if not gaps.any():
-                filled = self._exact.copy()
+            fills, filled = filled.reshape(self._exact.shape), self._exact.copy()
+            if (gaps := np.isnan(digits.rounded(filled))).any():
+                offsets = np.broadcast_to(self._offsets, gaps.shape)
+                fills = digits.sum_of(fills[gaps], offsets[gaps])
+                filled[gaps] = digits.converted(fills, filled.dtype)
         if self.table.frame is None or self.table.frame.vectors is not None:
+            filled = digits.as_objects(filled)
             return (
                 filled.reshape(*self.table.axes, -1) if self.table.axes and filled.size else filled
             )
         from .frame_results import refilled
 
-        result = refilled(self.table.frame, filled, np.isnan(self._exact))
+        result = refilled(self.table.frame, filled, np.isnan(digits.rounded(self._exact)))
         return result.iloc[0] if self.table.is_row else result
 
 
@@ -64,9 +68,8 @@ def with_places(
     _, ordered = unwrapped(name, given, expected, Match.AMONG_OTHERS)
     if classify(bare) is Kind.SPARSE or is_sparse(bare):
         bare = bare[:].toarray()
-    dense = arrays.matrix(
-        name, arrays.with_gaps(name, bare[:] if isinstance(bare, Selection) else bare)
-    )
+    dense = arrays.with_gaps(name, bare[:] if isinstance(bare, Selection) else bare)
+    dense = digits.as_objects(arrays.matrix(name, dense))
     if ordered is None or ordered == own:
         return dense, None
     if own is None:
@@ -76,7 +79,7 @@ def with_places(
 
 def check_no_gap(name: str, row: Table) -> None:
     values = row.rows[0] if isinstance(row.rows, tuple) else row.rows
-    if len(gaps := np.flatnonzero(np.isnan(cells.real(name, values)))):
+    if len(gaps := np.flatnonzero(np.isnan(digits.rounded(cells.real(name, values))))):
         j = row.rows[1][gaps[0]] if isinstance(row.rows, tuple) else gaps[0]
         column = f'(column "{row.names[j]}") ' if row.names else ""
         advice = "drop the row; or if that column has no known cell, begin with two rows or more"
@@ -86,4 +89,4 @@ def check_no_gap(name: str, row: Table) -> None:
 def _is_wider_than_float64(rows: NDArray[Any]) -> bool:
     if rows.dtype.kind == "f":
         return rows.dtype.itemsize > 8 and rows.size > 0
-    return cells.exceeds_float64(rows)
+    return digits.needs_pairs(rows)

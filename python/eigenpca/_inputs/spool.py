@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from . import arrays, sliced
+from . import arrays, digits, sliced
 from .batches import rows_from
 
 
@@ -41,11 +41,13 @@ class Spool:
         pieces = self._pieces[band.start]
         shape = list(self._X.shape)
         shape[self._by_columns] = band.stop - band.start
-        cells = np.empty(shape, np.result_type(*{dtype for _, dtype, _, _ in pieces}))
+        types = {dtype for _, dtype, _, _ in pieces}
+        cells = np.empty(shape, digits.PAIRS if digits.PAIRS in types else np.result_type(*types))
         for offset, dtype, along, across in pieces:
             target = cells[across, along] if self._by_columns else cells[along, across]
             self._file.seek(offset)
-            target[...] = np.fromfile(self._file, dtype, target.size).reshape(target.shape)
+            piece = np.fromfile(self._file, dtype, target.size).reshape(target.shape)
+            target[...] = digits.converted(piece, cells.dtype)
         return cells
 
     def _tiles(self) -> Iterator[tuple[slice, slice, NDArray[Any]]]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._inputs import cells, sparse
+from .._inputs import digits, sparse
 
 _BLOCK_CELLS = 2**18
 # A row whose length differs from the mean's by this share is at least as far from it.
@@ -53,8 +53,11 @@ class Affine(NamedTuple):
         (n, d), k = rows.shape, columns.shape[1]
         scores = np.empty((n, k), dtype)
         if self.mean is None:
-            return np.matmul(rows.astype(dtype, copy=False), columns, out=scores)
-        exact = cells.float_type("X", rows) if rows.dtype.kind in "iu" else rows.dtype
+            return np.matmul(digits.rounded(rows).astype(dtype, copy=False), columns, out=scores)
+        if digits.needs_pairs(rows):
+            nearest, remainder = digits.parts(rows)
+            return np.matmul((nearest - self.mean) + remainder, columns, out=scores)
+        exact = np.float64 if rows.dtype.kind in "iu" else rows.dtype
         high, *low = mean_parts(self.mean, np.result_type(exact, dtype))
         step = max(_BLOCK_CELLS // d, 4 * k, 1)
         centred = np.empty_like(rows[:step], dtype)

@@ -12,7 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .. import _inputs
-from .._inputs import Kind, Table, classify
+from .._inputs import Kind, Table, classify, digits
 from .._inputs.labels import Expected
 from .._model import Model
 from . import array_api, packing, rows
@@ -141,7 +141,7 @@ class Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _prepared(self, X: Any, names: Expected) -> Any:
         """scikit-learn checks a frame's columns only against those of a frame, not an xarray's."""
         if classify(X) is Kind.FRAME and not hasattr(self, "feature_names_in_") and names():
-            return _inputs.table("X", X, names=names).rows
+            return digits.as_objects(np.asarray(_inputs.table("X", X, names=names).rows))
         return rows.prepared(X, names)
 
     def _read(

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from .. import _inputs
-from .._inputs import Kind, Table, arrays, cells, classify, sparse, xarray
+from .._inputs import Kind, Table, arrays, cells, classify, digits, sparse, xarray
 from .._inputs.kinds import is_a
 from .._inputs.labels import Expected, names_of
 from . import array_api
@@ -44,7 +44,7 @@ def plain_cells(X: Any, names: NDArray[Any]) -> NDArray[Any] | None:
     ):
         return None
     array: NDArray[Any] = X.to_numpy()
-    return array if is_plain(array) and not cells.exceeds_float64(array) else None
+    return array if is_plain(array) and not digits.exceeds_float64(array) else None
 
 
 def prepared(X: Any, names: Expected = tuple) -> Any:
@@ -79,7 +79,7 @@ def with_all_digits(X: Any, rows: Any) -> Any:
     if rows is X or not isinstance(rows, np.ndarray) or rows.dtype != np.float64:
         return rows
     whole = [j for j, dtype in enumerate(_column_types(X)) if dtype.kind in "iuO"]
-    if whole and cells.exceeds_float64(rows[:, whole]):
+    if whole and digits.exceeds_float64(rows[:, whole]):
         return _inputs.table("X", X).rows
     return rows
 
@@ -107,11 +107,12 @@ def checked_weights(given: Any, count: int) -> NDArray[Any] | None:
 def refuse_empty_columns(rows: Any, weights: NDArray[Any] | None, names: Sequence[str]) -> None:
     """The core refuses NaN unless it fills a column, and then any row that counts shows it."""
     row = 0 if weights is None else weights.argmax()
-    if issparse(rows) or not np.isfinite(rows[row]).all():
+    if issparse(rows) or not np.isfinite(digits.rounded(rows[row])).all():
         refuse_non_finite(rows, names)
 
 
 def refuse_non_finite(rows: Any, names: Sequence[str]) -> None:
+    rows = digits.rounded(rows)
     if np.isfinite(rows.data if issparse(rows) else rows).all():
         return
     if isinstance(rows, np.ndarray):

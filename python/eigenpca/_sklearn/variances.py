@@ -5,12 +5,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._inputs import sparse
+from .._inputs import digits, sparse
 
 _BLOCK_CELLS = 2**16
 
 
-def column_variances(X: Any) -> NDArray[np.float64]:
+def score_variances(
+    X: Any, scores: NDArray[Any], components: NDArray[np.float64]
+) -> tuple[NDArray[np.float64], float]:
+    """Those of the scores, and the sum of those of X."""
+    if isinstance(X, np.ndarray) and digits.needs_pairs(X):
+        # Scores as large as such numbers may be rounded by more than they vary.
+        nearest, remainder = digits.parts(X)
+        X = (nearest - nearest[0]) + remainder
+        scores = X @ components.T
+    return _column_variances(scores), _column_variances(X).sum()
+
+
+def _column_variances(X: Any) -> NDArray[np.float64]:
     """Divided by n. They are summed in float64 and in two passes, so that no mean cancels."""
     n, d = X.shape
     squares = np.zeros(d)

@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from .. import _inputs
+from .._inputs import digits
 from .._inputs.labels import Match
 from .._model import Floats, Model
 from . import _arrows, _canvas, _legend
@@ -102,4 +103,5 @@ def _draw_points(
 
 def _dense(model: Model, X: Any) -> Any:
     how = _inputs.Reading(Match.AMONG_OTHERS)
-    return _inputs.table("X", X, one_row=True, names=model._core.feature_names, how=how).rows
+    table = _inputs.table("X", X, one_row=True, names=model._core.feature_names, how=how)
+    return digits.rounded(np.asarray(table.rows))

@@ -1,42 +1,71 @@
-// The integer kernels, compiled once for each instruction set, with and without VNNI, under the
-// name EIGENPCA_KERNELS. A word's products take one or two instructions, where float32 takes two
-// for a pair and four for a quad.
+// The integer kernels, compiled for each instruction set with and without its dot products, under
+// the name EIGENPCA_KERNELS. A word's products take one or two instructions, where float32 takes
+// two for a pair and four for a quad.
 #include "kernels/vector/narrow.hpp"
 
 namespace eigenpca::kernels {
 namespace {
 
-// Without VNNI a product needs a register of its own. If that is one too many, the last vector of
-// the right operand is read from memory for each row.
-constexpr bool kIsShortOfRegisters = !kHasVnni && kTileRows == 4;
+// Without dot products, each product needs a register of its own. If that is one too many, the last
+// vector of the right operand is read from memory for each row.
+constexpr bool kIsShortOfRegisters = !kHasDotProducts && kRegisters == 16;
+
+// One step of depth, with the left words broadcast.
+template <class S, bool quads, int vectors>
+EIGENPCA_INLINE void add_by_broadcast(Tile<Word, vectors>& tile, const Word* left,
+                                      const Word*& right) {
+  Words line[vectors];
+  EIGENPCA_UNROLL
+  for (int v = 0; v < vectors; ++v) {
+    line[v] = load_words(right + v * S::lanes);
+    if constexpr (quads && kShiftsQuads) line[v] ^= kQuadOf128;
+  }
+  EIGENPCA_UNROLL
+  for (int i = 0; i < kTileRows; ++i) {
+    if constexpr (kIsShortOfRegisters && vectors == kPanelVectors) {
+      asm volatile("" : "+r"(right));  // hides that it is the same address
+      line[vectors - 1] = load_words(right + (vectors - 1) * S::lanes);
+    }
+    const Words x = Words{} + left[i];
+    EIGENPCA_UNROLL
+    for (int v = 0; v < vectors; ++v) {
+      tile[i][v] = quads ? S::add_quad_products(x, line[v], tile[i][v])
+                         : S::add_pair_products(x, line[v], tile[i][v]);
+      EIGENPCA_IN_REGISTER(tile[i][v]);
+    }
+  }
+}
+
+// The same with the left words as the lanes of one vector.
+template <class S, bool quads, int vectors>
+EIGENPCA_INLINE void add_by_lane(Tile<Word, vectors>& tile, const Word* left, const Word* right) {
+  static_assert(kTileRows == S::lanes);
+  const Words x = load_words(left);
+  EIGENPCA_UNROLL
+  for (int v = 0; v < vectors; ++v) {
+    const Words line = load_words(right + v * S::lanes);
+    for_constants<kTileRows>([&](auto row) __attribute__((always_inline)) {
+      constexpr int i = decltype(row)::value;
+      if constexpr (quads) {
+        tile[i][v] = S::template add_quad_products<i>(x, line, tile[i][v]);
+      } else {
+        tile[i][v] = S::template add_pair_products<i>(x, line, tile[i][v]);
+      }
+    });
+  }
+}
 
 template <bool quads, int vectors>
 EIGENPCA_INLINE void advance(Tile<Word, vectors>& tile, const Word* left, const Word* right,
                              Index steps, Prefetcher::Stretch ahead) {
-  using S = Simd<Word>;
   for (const Word* const end = right + steps * kWidth<Word>; right != end;
        right += kWidth<Word>, left += kWidth<Word>) {
     __builtin_prefetch(ahead.first, 0, 2);
     ahead.first += ahead.step;
-    Words line[vectors];
-    EIGENPCA_UNROLL
-    for (int v = 0; v < vectors; ++v) {
-      line[v] = load_words(right + v * S::lanes);
-      if constexpr (quads && kHasVnni) line[v] ^= kQuadOf128;
-    }
-    EIGENPCA_UNROLL
-    for (int i = 0; i < kTileRows; ++i) {
-      if constexpr (kIsShortOfRegisters && vectors == kPanelVectors) {
-        asm volatile("" : "+r"(right));  // hides that it is the same address
-        line[vectors - 1] = load_words(right + (vectors - 1) * S::lanes);
-      }
-      const Words x = Words{} + left[i];
-      EIGENPCA_UNROLL
-      for (int v = 0; v < vectors; ++v) {
-        tile[i][v] = quads ? S::add_quad_products(x, line[v], tile[i][v])
-                           : S::add_pair_products(x, line[v], tile[i][v]);
-        EIGENPCA_IN_REGISTER(tile[i][v]);
-      }
+    if constexpr (kMultipliesByLane) {
+      add_by_lane<Simd<Word>, quads, vectors>(tile, left, right);
+    } else {
+      add_by_broadcast<Simd<Word>, quads, vectors>(tile, left, right);
     }
   }
 }
@@ -69,8 +98,9 @@ __attribute__((noinline)) void multiply_tile(const IntegerProduct& job, const Pl
             const Floats floats = __builtin_convertvector(words, Floats);
             Simd<float>::store(sums, adds ? floats + Simd<float>::load(sums) : floats);
           } else {
-            if constexpr (quads && !kHasVnni) words = (words & 0xFFFF) + (words >> 16);
-            if (quads && kHasVnni && !adds) words -= left[at.steps * kWidth<Word> + i];
+            if constexpr (quads && kQuads == Quads::nibbles)
+              words = (words & 0xFFFF) + (words >> 16);
+            if (quads && kShiftsQuads && !adds) words -= left[at.steps * kWidth<Word> + i];
             store_words(sums, adds ? words + load_words(sums) : words);
           }
         }
@@ -95,7 +125,7 @@ void product(const IntegerProduct& job) {
   for_each_tile(job.blocks, [&](auto vectors, const Place& at, Prefetcher& prefetcher) {
     constexpr int count = decltype(vectors)::value;
     if (job.rows_per_word == 4) {
-      multiply_tile<true, Word, count>(job, at, prefetcher);
+      multiply_tile<kQuads != Quads::none, Word, count>(job, at, prefetcher);
     } else if (job.left_steps == nullptr) {
       multiply_tile<false, Word, count>(job, at, prefetcher);
     } else {
@@ -106,6 +136,8 @@ void product(const IntegerProduct& job) {
 
 }  // namespace
 
-IntegerKernels EIGENPCA_KERNELS() { return {kHasVnni, narrow, round_to_pairs, product}; }
+IntegerKernels EIGENPCA_KERNELS() {
+  return {kQuads, kPairsOutrunFloats, narrow, round_to_pairs, product};
+}
 
 }  // namespace eigenpca::kernels

@@ -74,7 +74,7 @@ template <class T>
 void sparse_times(const SparseBlock<T>& block, const T* dense, Index width, T* out) {
   using S = Simd<T>;
   constexpr int vectors = kSparseVectors<T>;
-  constexpr int chains = kAbreast / vectors;  // independent sums, to hide their latency
+  constexpr int chains = (kAbreast + vectors - 1) / vectors;  // of independent sums
   const std::int32_t* columns = block.columns;
   const T* values = block.values;
   for (Index row = 0; row < block.rows; ++row) {

@@ -12,13 +12,8 @@ using Words = Vector<Word>;
 using UnsignedWords = std::uint32_t __attribute__((vector_size(sizeof(Words))));
 
 // VNNI multiplies signed bytes by unsigned ones, so the right operand is read as y + 128, and a
-// block of quads ends with a row of 128 sum(y) to take off again. Without VNNI, numbers must not be
-// negative, and kChunkDepth products of two of them must fit in 15 bits, twice.
-#ifdef EIGENPCA_VNNI
-constexpr bool kHasVnni = true;
-#else
-constexpr bool kHasVnni = false;
-#endif
+// block of quads ends with a row of 128 sum(y) to take off again. Nibbles are what x86 takes
+// without it: kChunkDepth products of two of them fit in 15 bits, twice.
 constexpr Word kQuadOf128 = static_cast<Word>(0x80808080U);
 
 inline Words load_words(const Word* p) {
@@ -35,11 +30,12 @@ Words field(Floats numbers, int part) {
   return Words((UnsignedWords(numbers + kRounder<float>) & ((1U << bits) - 1)) << (part * bits));
 }
 
-template <int rows_per_word>
+template <int rows_per_word, class WordSimd = Simd<Word>>
 bool narrow_to(const Narrowing job) {
   using S = Simd<float>;
-  constexpr float least = rows_per_word == 2 ? -32767 : kHasVnni ? -128 : 0;
-  constexpr float greatest = rows_per_word == 2 ? 32767 : kHasVnni ? 127 : 15;
+  constexpr float least = rows_per_word == 2 ? -32767 : kQuads == Quads::bytes ? -128 : 0;
+  constexpr float greatest = rows_per_word == 2 ? 32767 : kQuads == Quads::bytes ? 127 : 15;
+  constexpr bool has_excess = kShiftsQuads && rows_per_word == 4;
   for (Index col = 0; col < job.cols; col += S::lanes) {
     const float* const cells = cell(job.block, 0, col);
     Word* out = cell(job.out, 0, col);
@@ -56,15 +52,15 @@ bool narrow_to(const Narrowing job) {
         high = x > high ? x : high;
         word |= field<32 / rows_per_word>(x, i);
       }
-      store_words(out, word);
+      store_words(out, rows_per_word == 2 ? WordSimd::arranged_pairs(word) : word);
       out += kWidth<Word>;
-      if constexpr (kHasVnni)
-        excess = Simd<Word>::add_quad_products(word, Words{} + kQuadOf128, excess);
+      if constexpr (has_excess)
+        excess = WordSimd::add_quad_products(word, Words{} + kQuadOf128, excess);
     };
     Index row = 0;
     for (; row + rows_per_word <= job.rows; row += rows_per_word) add_word(row, rows_per_word);
     if (row < job.rows) add_word(row, job.rows - row);
-    if (kHasVnni && rows_per_word == 4) store_words(out, excess);
+    if (has_excess) store_words(out, excess);
     for (Index j = 0; j < smaller(S::lanes, job.cols - col); ++j) {
       if (low[j] < least || high[j] > greatest) return false;
     }
@@ -73,7 +69,7 @@ bool narrow_to(const Narrowing job) {
 }
 
 inline bool narrow(const Narrowing& job) {
-  return job.rows_per_word == 4 ? narrow_to<4>(job) : narrow_to<2>(job);
+  return job.rows_per_word == 4 ? kQuads != Quads::none && narrow_to<4>(job) : narrow_to<2>(job);
 }
 
 // A 32-bit sum takes one chunk of pairs, and by Cauchy and Schwarz stays within the product of the
@@ -118,9 +114,9 @@ inline void round_to_pairs(const Rounding& given) {
       const Floats a = row(2 * p) * scale, b = row(2 * p + 1) * scale;
       const Floats cosine = S::broadcast(job.turns[2 * p]),
                    sine = S::broadcast(job.turns[2 * p + 1]);
-      store_words(out + p * kWidth<Word>,
-                  field<16>(S::multiply_add(cosine, a, sine * b), 0) |
-                      field<16>(S::multiply_add(cosine, b, -(sine * a)), 1));
+      const Words word = field<16>(S::multiply_add(cosine, a, sine * b), 0) |
+                         field<16>(S::multiply_add(cosine, b, -(sine * a)), 1);
+      store_words(out + p * kWidth<Word>, Simd<Word>::arranged_pairs(word));
     }
   }
 }

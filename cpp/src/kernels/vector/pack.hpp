@@ -150,14 +150,9 @@ void tally_columns(const Tally<T>& job, Index col) {
 template <class T, bool weighs_squares>
 void tally_all(const Tally<T>& job) {
   for (Index col = 0; col < job.cols; col += kWidth<double>) {
-    const Index left = job.cols - col;
-    if (left > 2 * kLanes<double>) {
-      tally_columns<T, 3, weighs_squares>(job, col);
-    } else if (left > kLanes<double>) {
-      tally_columns<T, 2, weighs_squares>(job, col);
-    } else {
-      tally_columns<T, 1, weighs_squares>(job, col);
-    }
+    with_vectors_for<double>(job.cols - col, [&](auto vectors) {
+      tally_columns<T, decltype(vectors)::value, weighs_squares>(job, col);
+    });
   }
 }
 

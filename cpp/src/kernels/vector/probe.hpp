@@ -72,7 +72,7 @@ void probe_rows(const Probe<T> job, Index first) {
 
 template <class T, class Source>
 void probe_from(const Probe<T>& job) {
-  constexpr int abreast = 2 * kTileRows / kProbesIn<T>;
+  constexpr int abreast = kRegisters / 2 / kProbesIn<T>;
   Index row = 0;
   for (; row + abreast <= job.lines.count; row += abreast) probe_rows<T, Source, abreast>(job, row);
   for (; row < job.lines.count; ++row) probe_rows<T, Source, 1>(job, row);

@@ -1,5 +1,5 @@
 // The product of two packed blocks, one register tile at a time: kTileRows cells of the left
-// operand are broadcast against up to three vectors of the right one.
+// operand multiply up to kPanelVectors vectors of the right one.
 #pragma once
 
 #include "kernels/vector/tiles.hpp"
@@ -22,17 +22,9 @@ EIGENPCA_INLINE void advance(Tile<T, vectors>& tile, const T* left, const T* rig
   const auto step = [&](Tile<T, vectors>& sums) __attribute__((always_inline)) {
     __builtin_prefetch(ahead.first, 0, 2);
     ahead.first += ahead.step;
-    Vector<T> line[vectors];
-    EIGENPCA_UNROLL
-    for (int v = 0; v < vectors; ++v) {
-      line[v] = S::load(right + v * S::lanes);
-    }
-    EIGENPCA_UNROLL
-    for (int i = 0; i < kTileRows; ++i) {
-      const Vector<T> x = S::broadcast(left[i * across]);
-      EIGENPCA_UNROLL
-      for (int v = 0; v < vectors; ++v) sums[i][v] = S::multiply_add(x, line[v], sums[i][v]);
-    }
+    add_outer_product<T, vectors, across>(sums, left, [&](int v) __attribute__((always_inline)) {
+      return S::load(right + v * S::lanes);
+    });
     right += kWidth<T>;
     left += along;
   };

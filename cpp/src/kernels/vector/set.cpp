@@ -26,7 +26,7 @@ bool convert_with_halves(const void* cells, Cell type, Index count, T* out) {
 template <class T>
 RealKernels<T> real_kernels() {
   static_assert(kPanelMultiple % kWidth<T> == 0 && kSlabDepth<T> % kWidth<T> == 0);
-  static_assert(kRowMultiple % kTileRows == 0 && kLanes<T> % kTileRows == 0);
+  static_assert(kRowMultiple % kTileRows == 0 && kWidth<T> % kTileRows == 0);
   return {kWidth<T>,       convert_with_halves<T>,
           pack<T>,         tally<T>,
           product<T>,      dots<T>,
@@ -38,7 +38,7 @@ RealKernels<T> real_kernels() {
 }  // namespace
 
 KernelSet EIGENPCA_KERNELS() {
-  return {kSetName, real_kernels<float>(), real_kernels<double>(), reflect, {}, true};
+  return {nullptr, real_kernels<float>(), real_kernels<double>(), reflect, {}, true};
 }
 
 }  // namespace eigenpca::kernels

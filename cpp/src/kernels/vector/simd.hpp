@@ -1,26 +1,37 @@
 // The vectors of the instruction set being compiled, and what all vector kernels share.
+//
+// A set's header gives Simd<double>, Simd<float> and Simd<Word>, and these:
+//   kRegisters                its vector registers
+//   kTileRows, kPanelVectors  the shape of the tile that a product keeps in them
+//   kMultipliesByLane         whether a factor can be one lane of a register, and need no broadcast
+//   kPairsOutrunFloats        whether 16-bit products are faster than float32's
+//   kQuads                    the numbers that it can multiply four to a word
+//   kShiftsQuads              whether the right operand's bytes must be unsigned
 #pragma once
 
-#ifdef EIGENPCA_AVX512
-#include "kernels/vector/simd_avx512.hpp"
+namespace eigenpca::kernels {
+#ifdef EIGENPCA_DOT_PRODUCTS
+constexpr bool kHasDotProducts = true;
 #else
-#include "kernels/vector/simd_avx2.hpp"
+constexpr bool kHasDotProducts = false;
 #endif
+}  // namespace eigenpca::kernels
+
+#include EIGENPCA_SIMD_HEADER
 
 // Arrays of vectors stay in registers only if every loop over them is unrolled and inlined.
 #define EIGENPCA_UNROLL _Pragma("GCC unroll 16")
 #define EIGENPCA_INLINE inline __attribute__((always_inline))
 // Keeps the compiler from loading a vector again for each use. Emulated vectors fit no register.
-#ifdef __AVX__
-#define EIGENPCA_IN_REGISTER(vector) asm("" : "+v"(vector))
-#else
+#ifdef SIMDE_VERSION
 #define EIGENPCA_IN_REGISTER(vector)
+#else
+#define EIGENPCA_IN_REGISTER(vector) asm("" : EIGENPCA_VECTOR_REGISTER(vector))
 #endif
 
 namespace eigenpca::kernels {
 namespace {
 
-constexpr int kPanelVectors = 3;
 constexpr Index kCacheLine = 64;
 
 template <class T>
@@ -38,6 +49,29 @@ EIGENPCA_INLINE void across(Index length, const Step& step) {
   Index at = 0;
   for (; at + kLanes<T> <= length; at += kLanes<T>) step(at, kLanes<T>);
   if (at < length) step(at, length - at);
+}
+
+template <int number>
+struct Constant {
+  static constexpr int value = number;
+};
+
+// Calls action(Constant<i>{}) for each i below `end`.
+template <int end, class Action>
+EIGENPCA_INLINE void for_constants(const Action& action) {
+  if constexpr (end > 0) {
+    for_constants<end - 1>(action);
+    action(Constant<end - 1>{});
+  }
+}
+
+// Calls action(Constant<v>{}) with the number of vectors that cover `cols` columns of a panel.
+template <class T, int most = kPanelVectors, class Action>
+EIGENPCA_INLINE void with_vectors_for(Index cols, const Action& action) {
+  if constexpr (most > 1) {
+    if (cols <= (most - 1) * kLanes<T>) return with_vectors_for<T, most - 1>(cols, action);
+  }
+  action(Constant<most>{});
 }
 
 template <class T>

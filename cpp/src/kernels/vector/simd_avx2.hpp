@@ -5,12 +5,19 @@
 
 #include "kernels/kernels.hpp"
 
+#define EIGENPCA_VECTOR_REGISTER "+v"
+
 namespace eigenpca::kernels {
 namespace {
 
-constexpr const char* kSetName = "avx2";
-// With three vectors a row, 12 of the 16 registers hold the tile.
+constexpr int kRegisters = 16;
+// 12 of the 16 registers hold the tile.
 constexpr int kTileRows = 4;
+constexpr int kPanelVectors = 3;
+constexpr bool kMultipliesByLane = false;
+constexpr bool kPairsOutrunFloats = true;
+constexpr Quads kQuads = kHasDotProducts ? Quads::bytes : Quads::nibbles;
+constexpr bool kShiftsQuads = kHasDotProducts;
 
 template <class T>
 struct Simd;
@@ -109,9 +116,10 @@ struct Simd<Word> {
   using Vector = Word __attribute__((vector_size(32)));
   static constexpr Index lanes = 8;
 
+  static Vector arranged_pairs(Vector a) { return a; }
   // To each word of c, the products of a's two halves with b's.
   static Vector add_pair_products(Vector a, Vector b, Vector c) {
-#ifdef EIGENPCA_VNNI
+#ifdef EIGENPCA_DOT_PRODUCTS
     return Vector(_mm256_dpwssd_avx_epi32(__m256i(c), __m256i(a), __m256i(b)));
 #else
     return c + Vector(_mm256_madd_epi16(__m256i(a), __m256i(b)));
@@ -120,7 +128,7 @@ struct Simd<Word> {
   // The same for a's four signed bytes and b's unsigned ones. Without VNNI, each half of a word
   // keeps a 16-bit sum of its own.
   static Vector add_quad_products(Vector a, Vector b, Vector c) {
-#ifdef EIGENPCA_VNNI
+#ifdef EIGENPCA_DOT_PRODUCTS
     return Vector(_mm256_dpbusd_avx_epi32(__m256i(c), __m256i(b), __m256i(a)));
 #else
     return c + Vector(_mm256_maddubs_epi16(__m256i(a), __m256i(b)));

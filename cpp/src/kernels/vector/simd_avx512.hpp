@@ -5,12 +5,19 @@
 
 #include "kernels/kernels.hpp"
 
+#define EIGENPCA_VECTOR_REGISTER "+v"
+
 namespace eigenpca::kernels {
 namespace {
 
-constexpr const char* kSetName = "avx512";
-// With three vectors a row, 24 of the 32 registers hold the tile.
+constexpr int kRegisters = 32;
+// 24 of the 32 registers hold the tile.
 constexpr int kTileRows = 8;
+constexpr int kPanelVectors = 3;
+constexpr bool kMultipliesByLane = false;
+constexpr bool kPairsOutrunFloats = true;
+constexpr Quads kQuads = kHasDotProducts ? Quads::bytes : Quads::nibbles;
+constexpr bool kShiftsQuads = kHasDotProducts;
 
 template <class T>
 struct Simd;
@@ -107,9 +114,10 @@ struct Simd<Word> {
   using Vector = Word __attribute__((vector_size(64)));
   static constexpr Index lanes = 16;
 
+  static Vector arranged_pairs(Vector a) { return a; }
   // To each word of c, the products of a's two halves with b's.
   static Vector add_pair_products(Vector a, Vector b, Vector c) {
-#ifdef EIGENPCA_VNNI
+#ifdef EIGENPCA_DOT_PRODUCTS
     return Vector(_mm512_dpwssd_epi32(__m512i(c), __m512i(a), __m512i(b)));
 #else
     return c + Vector(_mm512_madd_epi16(__m512i(a), __m512i(b)));
@@ -118,7 +126,7 @@ struct Simd<Word> {
   // The same for a's four signed bytes and b's unsigned ones. Without VNNI, each half of a word
   // keeps a 16-bit sum of its own.
   static Vector add_quad_products(Vector a, Vector b, Vector c) {
-#ifdef EIGENPCA_VNNI
+#ifdef EIGENPCA_DOT_PRODUCTS
     return Vector(_mm512_dpbusd_epi32(__m512i(c), __m512i(b), __m512i(a)));
 #else
     return c + Vector(_mm512_maddubs_epi16(__m512i(a), __m512i(b)));

@@ -7,10 +7,10 @@ namespace eigenpca::kernels {
 namespace {
 
 // Dots keep a vector of partial sums for each of this many lines and up to four vectors.
-constexpr int kDotLines = kTileRows * 3 / 4;
+constexpr int kDotLines = kRegisters * 3 / 16;
 constexpr int kDotVectors = 4;
 // The cells of a line that are summed at once; a tile of them stays in the first-level cache.
-constexpr Index kDotSlab = 768;
+constexpr Index kDotSlab = kLanes<float> >= 8 ? 768 : 96 * kLanes<float>;
 // So many lines and vectors of a slab stay in the second-level cache.
 constexpr Index kCachedLines = 96;
 constexpr Index kCachedVectors = 32;
@@ -134,7 +134,6 @@ constexpr Index kCachedCombinations = 64;
 template <class T, int vectors, class Line>
 EIGENPCA_INLINE void combine_tile(const ThinProduct<T>& job, const Place& at, const Line& line,
                                   std::uintptr_t ahead, Index second, Index ahead_stride) {
-  using S = Simd<T>;
   using D = Simd<double>;
   const Index operand_stride = job.operand_stride;
   const T* coefficients = job.operand + at.first_step * operand_stride + at.row;
@@ -144,18 +143,11 @@ EIGENPCA_INLINE void combine_tile(const ThinProduct<T>& job, const Place& at, co
     __builtin_prefetch(reinterpret_cast<const char*>(ahead), 0, 2);
     ahead += second;
     second = ahead_stride - second;
-    Vector<T> cells[vectors];
-    EIGENPCA_UNROLL
-    for (int v = 0; v < vectors; ++v) {
-      cells[v] = line(step, v);
-      EIGENPCA_IN_REGISTER(cells[v]);
-    }
-    EIGENPCA_UNROLL
-    for (int i = 0; i < kTileRows; ++i) {
-      const Vector<T> x = S::broadcast(coefficients[i]);
-      EIGENPCA_UNROLL
-      for (int v = 0; v < vectors; ++v) tile[i][v] = S::multiply_add(x, cells[v], tile[i][v]);
-    }
+    add_outer_product<T, vectors, 1>(tile, coefficients, [&](int v) __attribute__((always_inline)) {
+      Vector<T> cells = line(step, v);
+      EIGENPCA_IN_REGISTER(cells);
+      return cells;
+    });
   }
 
   alignas(kCacheLine) T cells[kTileRows * kWidth<T>];

@@ -52,6 +52,39 @@ class Prefetcher {
 template <class T, int vectors>
 using Tile = Vector<T>[kTileRows][vectors];
 
+// One step of a product: tile[i][v] += left[i * across] * line(v).
+template <class T, int vectors, Index across, class Line>
+EIGENPCA_INLINE void add_outer_product(Tile<T, vectors>& tile, const T* left, const Line& line) {
+  using S = Simd<T>;
+  if constexpr (kMultipliesByLane) {
+    // The left cells stay in registers, and the line passes them a vector at a time.
+    constexpr int abreast = across == 1 ? S::lanes : 1;
+    Vector<T> x[kTileRows / abreast];
+    EIGENPCA_UNROLL
+    for (int i = 0; i < kTileRows; i += abreast) {
+      x[i / abreast] = across == 1 ? S::load(left + i) : S::broadcast(left[i * across]);
+    }
+    EIGENPCA_UNROLL
+    for (int v = 0; v < vectors; ++v) {
+      const Vector<T> cells = line(v);
+      for_constants<kTileRows>([&](auto row) __attribute__((always_inline)) {
+        constexpr int i = decltype(row)::value;
+        tile[i][v] = S::template multiply_add_lane<i % abreast>(x[i / abreast], cells, tile[i][v]);
+      });
+    }
+  } else {
+    Vector<T> cells[vectors];
+    EIGENPCA_UNROLL
+    for (int v = 0; v < vectors; ++v) cells[v] = line(v);
+    EIGENPCA_UNROLL
+    for (int i = 0; i < kTileRows; ++i) {
+      const Vector<T> x = S::broadcast(left[i * across]);
+      EIGENPCA_UNROLL
+      for (int v = 0; v < vectors; ++v) tile[i][v] = S::multiply_add(x, cells[v], tile[i][v]);
+    }
+  }
+}
+
 // Moves the tile from its registers to `cells`, or adds it to them.
 template <class T, int vectors>
 EIGENPCA_INLINE void spill(Tile<T, vectors>& tile, T* cells, bool add) {
@@ -114,24 +147,7 @@ Lookahead next_group(const Product<T>& job, Index step, Index slab, Index group_
           smaller(panels, (job.cols - first_col + kWidth<T> - 1) / kWidth<T>)};
 }
 
-template <int count>
-struct Vectors {
-  static constexpr int value = count;
-};
-
-// Calls action(Vectors<v>{}) with the number of vectors that cover `cols` columns of a panel.
-template <class T, class Action>
-EIGENPCA_INLINE void with_vectors_for(Index cols, const Action& action) {
-  if (cols > 2 * kLanes<T>) {
-    action(Vectors<3>{});
-  } else if (cols > kLanes<T>) {
-    action(Vectors<2>{});
-  } else {
-    action(Vectors<1>{});
-  }
-}
-
-// Calls multiply_tile(Vectors<v>{}, place, prefetcher) for every tile.
+// Calls multiply_tile(Constant<v>{}, place, prefetcher) for every tile.
 template <class T, class MultiplyTile>
 void for_each_tile(const Product<T>& job, const MultiplyTile& multiply_tile) {
   const Index tiles =

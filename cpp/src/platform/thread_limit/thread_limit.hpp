@@ -7,10 +7,8 @@
 // functions have a spelling that threadpoolctl knows and no build of OpenBLAS uses.
 #pragma once
 
-#pragma GCC visibility push(default)
 extern "C" {
 
 int scipy_openblas_get_num_threads_64();
 void scipy_openblas_set_num_threads_64(int count);
 }
-#pragma GCC visibility pop

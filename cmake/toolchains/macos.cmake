@@ -1,0 +1,5 @@
+# macOS on Apple silicon, with the Clang, the headers and the linker of PyPI's ziglang.
+set(CMAKE_SYSTEM_NAME Darwin)
+set(CMAKE_SYSTEM_PROCESSOR arm64)
+set(CMAKE_CXX_COMPILER python-zig c++ -target aarch64-macos.11.0)
+set(CMAKE_CXX_FLAGS_INIT "-g0 -fno-sanitize=undefined")
