@@ -31,7 +31,7 @@ endif()
 if(eigenpca_hides_openblas)
   add_library(eigenpca_thread_limit SHARED src/platform/thread_limit/thread_limit.cpp)
   set_target_properties(eigenpca_thread_limit PROPERTIES OUTPUT_NAME scipy_openblas_thread_limit
-    PREFIX lib CXX_VISIBILITY_PRESET default WINDOWS_EXPORT_ALL_SYMBOLS ON)
+    PREFIX lib CXX_VISIBILITY_PRESET default)
   target_link_libraries(eigenpca_objects PUBLIC eigenpca_thread_limit)
 endif()
 

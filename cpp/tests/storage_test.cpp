@@ -80,6 +80,14 @@ TEST(trouble_with_the_file_system_is_a_filesystem_error) {
   CHECK(fs::is_empty(scratch.path));
 }
 
+TEST(a_path_may_be_in_any_script) {
+  const Scratch scratch;
+  const fs::path path = scratch.path / fs::u8path("模型-модель-🙂.pca");
+  CHECK_THROWS(fs::filesystem_error, "cannot load", load(path));
+  fit(measurements(4, 2)).save(path);
+  CHECK(load(path).n_features() == 2 && fs::directory_iterator(scratch.path)->path() == path);
+}
+
 TEST(foreign_newer_and_damaged_files_are_told_apart) {
   const std::string whole = fit(measurements(4, 2)).to_bytes();
   CHECK_THROWS(std::invalid_argument, "not an eigenpca file", Model::from_bytes("a,b\n1,2\n"));

@@ -1,5 +1,4 @@
 // Every call gives up the GIL before it takes the accumulator's lock: its holder may want the GIL.
-#include <pybind11/stl/filesystem.h>
 
 #include "bindings.hpp"
 
@@ -47,9 +46,11 @@ void bind_accumulator(py::module_& module) {
           "to_bytes",
           [](const Accumulator& total) { return py::bytes(locked<&Accumulator::to_bytes>(total)); })
       .def("save", [](const Accumulator& total,
-                      const Path& path) { without_gil([&] { total.save(path); }); })
+                      const Path& path) { with_file(path, [&] { total.save(path); }); })
       .def_static("from_bytes", &Accumulator::from_bytes)
-      .def_static("load", &Accumulator::load);
+      .def_static("load", [](const Path& path, int threads) {
+        return with_file(path, [&] { return Accumulator::load(path, threads); });
+      });
 }
 
 }  // namespace eigenpca::python

@@ -3,8 +3,10 @@
 
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
+#include <pybind11/stl/filesystem.h>
 
 #include <array>
+#include <cerrno>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -21,6 +23,19 @@ constexpr std::array<const char*, 3> kLimitFormNames{"new", "training", "pls_too
 
 // In the order of the RotationMethod enumeration.
 constexpr std::array<const char*, 2> kRotationNames{"varimax", "promax"};
+
+// Work on a file, without the GIL. Trouble with the file system becomes OSError.
+template <class Work>
+auto with_file(const std::filesystem::path& path, const Work& work) {
+  try {
+    return without_gil(work);
+  } catch (const std::filesystem::filesystem_error& error) {
+    const py::str name(py::cast(path));
+    errno = error.code().value();
+    PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, name.ptr());
+    throw py::error_already_set();
+  }
+}
 
 // Options cross as one object, whose attributes have the names of the core's fields.
 template <class Field>

@@ -1,4 +1,3 @@
-#include <pybind11/stl/filesystem.h>
 
 #include "bindings.hpp"
 
@@ -108,7 +107,7 @@ void bind_model(py::module_& module) {
       .value("q_contributions", Statistic::q_contributions)
       .value("t2_contributions", Statistic::t2_contributions)
       .value("distances", Statistic::distances);
-  module.def("load", [](const Path& path) { return without_gil([&] { return load(path); }); });
+  module.def("load", [](const Path& path) { return with_file(path, [&] { return load(path); }); });
   py::class_<Model>(module, "Model")
       .def("n_components", &Model::n_components)
       .def("n_features", &Model::n_features)
@@ -145,7 +144,7 @@ void bind_model(py::module_& module) {
       .def("to_bytes", [](const Model& model) { return py::bytes(model.to_bytes()); })
       .def_static("from_bytes", &Model::from_bytes)
       .def("save",
-           [](const Model& model, const Path& path) { without_gil([&] { model.save(path); }); })
+           [](const Model& model, const Path& path) { with_file(path, [&] { model.save(path); }); })
       .def("project", map_rows<Model, &Model::project>)
       .def("project_plain", map_plain<Model, &Model::project>)
       .def("recover_plain", map_plain<Model, &Model::recover>)

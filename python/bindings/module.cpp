@@ -1,6 +1,3 @@
-#include <pybind11/stl/filesystem.h>
-
-#include <cerrno>
 #include <cstring>
 
 #include "bindings.hpp"
@@ -18,10 +15,6 @@ py::object text(const char* message) {
 void translate(std::exception_ptr thrown) {
   try {
     std::rethrow_exception(thrown);
-  } catch (const std::filesystem::filesystem_error& error) {
-    const py::str path(py::cast(error.path1()));
-    errno = error.code().value();
-    PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, path.ptr());
   } catch (const eigenpca::BadRow& error) {
     // These let Python say where in the whole a cell of one slice is.
     const py::object value = py::handle(PyExc_ValueError)(text(error.what()));

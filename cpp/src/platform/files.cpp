@@ -1,13 +1,27 @@
 #include "platform/files.hpp"
 
 #include <random>
+#include <stdexcept>
 #include <system_error>
 
 #include "platform/open_file.hpp"
 
 namespace eigenpca {
+namespace {
 
 namespace fs = std::filesystem;
+
+fs::filesystem_error error_at(const std::string& action, const fs::path& path,
+                              std::error_code code) {
+  try {
+    return {action, path, code};
+  } catch (const std::length_error&) {
+    // On Windows, libc++ cannot hold a path whose letters the locale lacks.
+    return {action + " " + path.u8string(), code};
+  }
+}
+
+}  // namespace
 
 void replace_file(const fs::path& path, std::string_view bytes) {
   try {
@@ -17,7 +31,7 @@ void replace_file(const fs::path& path, std::string_view bytes) {
         ".eigenpca-" + std::to_string(random()) + "-" + std::to_string(random()) + ".tmp";
     write_and_rename(bytes, target.parent_path() / name, target);
   } catch (const std::system_error& error) {
-    throw fs::filesystem_error("cannot save", path, error.code());
+    throw error_at("cannot save", path, error.code());
   }
 }
 
@@ -37,7 +51,7 @@ std::string read_file(const fs::path& path, std::size_t header_bytes,
     read_up_to(file.length);
     return bytes;
   } catch (const std::system_error& error) {
-    throw fs::filesystem_error("cannot load", path, error.code());
+    throw error_at("cannot load", path, error.code());
   }
 }
 

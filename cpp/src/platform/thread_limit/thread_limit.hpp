@@ -7,8 +7,14 @@
 // functions have a spelling that threadpoolctl knows and no build of OpenBLAS uses.
 #pragma once
 
+#if defined(_WIN32) && defined(eigenpca_thread_limit_EXPORTS)
+#define EIGENPCA_LIMIT_API __declspec(dllexport)
+#else
+#define EIGENPCA_LIMIT_API
+#endif
+
 extern "C" {
 
-int scipy_openblas_get_num_threads_64();
-void scipy_openblas_set_num_threads_64(int count);
+EIGENPCA_LIMIT_API int scipy_openblas_get_num_threads_64();
+EIGENPCA_LIMIT_API void scipy_openblas_set_num_threads_64(int count);
 }
