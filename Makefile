@@ -29,6 +29,7 @@ test-large: install .venv/has-test
 bench: install .venv/has-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python bench/run.py $(WORKLOADS)
 
+# .ci/cross lints the sources that need Windows' headers.
 lint: .venv/has-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -36,7 +37,8 @@ lint: .venv/has-lint
 	find bench cpp python -name '*.[ch]pp' -o -name '*.h' | xargs $(BIN)/clang-format --dry-run --Werror
 	$(CONFIGURE) $(FROM_VENV) -DEIGENPCA_PYTHON=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
 	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
-	find cpp python -name '*.cpp' | xargs -n 1 -P $(CORES) $(BIN)/clang-tidy --quiet -p build/$@
+	find cpp python -name '*.cpp' -not -path '*/windows/*' | \
+	  xargs -n 1 -P $(CORES) $(BIN)/clang-tidy --quiet -p build/$@
 
 # actionlint is not on PyPI, so this needs micromamba.
 lint-workflow:
@@ -68,7 +70,7 @@ FUZZ_SECONDS ?= 600
 
 asan: OPTIONS = $(FROM_VENV) $(call CHECKED,$(SANITIZERS))
 tsan: OPTIONS = $(FROM_VENV) $(call CHECKED,-fsanitize=thread)
-eigen-only: OPTIONS = -DEIGENPCA_LAPACK=OFF
+eigen-only: OPTIONS = $(FROM_VENV) -DEIGENPCA_LAPACK=OFF
 clang: OPTIONS = $(FROM_VENV) -DCMAKE_CXX_COMPILER=clang++
 eigen5: OPTIONS = -DEIGENPCA_LAPACK=OFF \
   -DEigen3_ROOT="$(or $(EIGEN5),$(error name Eigen 5's prefix: make eigen5 EIGEN5=PATH))"

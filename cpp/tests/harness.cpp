@@ -1,5 +1,9 @@
 #include "harness.hpp"
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include <chrono>
 #include <cmath>
 #include <cstdio>
@@ -38,11 +42,13 @@ std::vector<std::string> open_cases;
 // The cases that an exception has left on its way out, outermost first.
 std::string unwound_cases;
 
-// From the compiler rather than the library: a set that the library wrongly refuses must fail.
+// From the processor rather than the library: a set that the library wrongly refuses must fail.
 bool can_run([[maybe_unused]] const std::string& set) {
-#if defined(__x86_64__) && defined(__GLIBC__)
-  if (set == "avx2") return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  if (set == "avx512") return __builtin_cpu_supports("avx512bw") != 0;
+#ifdef __x86_64__
+  unsigned int features = 0, unused = 0;
+  __get_cpuid_count(7, 0, &unused, &features, &unused, &unused);
+  if (set == "avx2") return (features & bit_AVX2) != 0;
+  if (set == "avx512") return (features & bit_AVX512BW) != 0;
 #endif
   return true;
 }
