@@ -68,7 +68,9 @@ def split(X):
 def lengths_of(rows, axis=-1):
     """Euclidean, with no square out of range. The axis is kept."""
     _, exponents = np.frexp(np.abs(rows).max(axis, keepdims=True, initial=0))
-    return np.ldexp(np.linalg.norm(np.ldexp(rows, -exponents), axis=axis, keepdims=True), exponents)
+    # NumPy sums pairwise only along memory. Many equal terms would otherwise all round one way.
+    scaled = np.ldexp(rows, -exponents, order="F" if axis == 0 else "C")
+    return np.ldexp(np.linalg.norm(scaled, axis=axis, keepdims=True), exponents)
 
 
 class Reference:
