@@ -21,7 +21,8 @@ install(EXPORT eigenpca FILE eigenpcaTargets.cmake NAMESPACE eigenpca:: DESTINAT
 
 configure_package_config_file(cmake/eigenpcaConfig.cmake.in package/eigenpcaConfig.cmake
   INSTALL_DESTINATION ${package_dir} PATH_VARS eigen_dir)
-write_basic_package_version_file(package/eigenpcaConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+# Source that was written for an earlier version still builds.
+write_basic_package_version_file(package/eigenpcaConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_dir})
 
 if(eigenpca_bundles_openblas)

@@ -6,7 +6,7 @@ set(EIGENPCA_SOURCE "" CACHE PATH "A checkout to build eigenpca from, instead of
 if(EIGENPCA_SOURCE)
   add_subdirectory(${EIGENPCA_SOURCE} eigenpca)
 else()
-  find_package(eigenpca 0.1 REQUIRED)
+  find_package(eigenpca 0.2 REQUIRED)
 endif()
 
 foreach(example quickstart project_rows tour)
