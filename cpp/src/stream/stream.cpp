@@ -365,13 +365,18 @@ bool Stream::try_scatter(const Rows& rows, bool center, const StreamSummary& nex
     return complete(*addend, moments) && sum.try_add(std::move(*addend), next.accuracy(), team);
   };
   if (has_integer_products(rows, center)) return attempt(kInteger);
-  if (next.counted >= try_float_from_ && cost::repays_float32(rows, rows.cols())) {
-    if (attempt(kFloat32)) return true;
-    const bool added = attempt(kFloat64);
-    try_float_from_ = 2 * next.counted;
-    return added;
+  if (next.counted < try_float_from_ || !cost::repays_float32(rows, rows.cols()))
+    return attempt(kFloat64);
+  const bool took_float = try_float_from_ == 0 && !sum.error.random.isZero(0);
+  if ((took_float ||
+       sum.has_room_for_float32(rows.counted(), rows.cols(), next.accuracy(), team)) &&
+      attempt(kFloat32)) {
+    try_float_from_ = 0;
+    return true;
   }
-  return attempt(kFloat64);
+  const bool added = attempt(kFloat64);
+  try_float_from_ = 2 * next.counted;
+  return added;
 }
 
 bool Stream::add_scatter(const Rows& rows, StreamSummary& next, Team& team) {

@@ -16,6 +16,14 @@ constexpr double kLeastSquare = 1e-200;
 constexpr double kGreatestSquare = 1e200;
 // A certificate is sought for this many times the present bound first, so that few are needed.
 constexpr double kHeadroom = 3;
+// The least that is sought. It is enough for a long run of additions in float64.
+constexpr double kLeastHeadroom = 1.001;
+// In roundoffs, the bound on a float32 scatter of n x d rows comes to about the first of these, and
+// the second times sqrt(d / n).
+constexpr double kFloat32Roundoffs = 4;
+constexpr double kFloat32RoundoffsIfSquare = 50;
+// The least eigenvalue of correlations that have not been seen is hoped to be this.
+constexpr double kHopedLeastValue = 0.1;
 // An eigenvalue is first bounded by this many products, with a subspace of up to this share of all.
 constexpr int kSubspaceSteps = 3;
 constexpr double kMostSubspace = 0.25;
@@ -79,7 +87,7 @@ struct Certificate {
 std::optional<Certificate> certify(const Matrix& scatter, const Vector& bound,
                                    const Accuracy& accuracy, Team& team) {
   if (!(scatter.diagonal().array() <= kGreatestSquare).all()) return std::nullopt;
-  for (const double headroom : {kHeadroom, 1.0}) {
+  for (const double headroom : {kHeadroom, kLeastHeadroom}) {
     if (exceeds(scatter, headroom / accuracy.rtol * bound, team)) {
       return Certificate{headroom * bound, true};
     }
@@ -144,6 +152,17 @@ bool SumOfSquares::try_add(Addend addend, const Accuracy& accuracy, Team& team) 
   lower = std::move(addend.lower);
   error = std::move(sum);
   return true;
+}
+
+// Without headroom, each batch would need a certificate, which costs what float32 saves.
+bool SumOfSquares::has_room_for_float32(Index rows, Index cols, const Accuracy& accuracy,
+                                        Team& team) const {
+  if (accuracy.max_components) return true;
+  const double least =
+      kRoundoff<float> / accuracy.rtol *
+      (kFloat32Roundoffs + kFloat32RoundoffsIfSquare * std::sqrt(1.0 * cols / rows));
+  return form == Form::empty ? least <= kHopedLeastValue
+                             : exceeds(lower, least * lower.diagonal(), team);
 }
 
 void SumOfSquares::take_root_form(Index size, Team& team) {

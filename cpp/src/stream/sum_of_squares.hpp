@@ -48,6 +48,9 @@ struct SumOfSquares {
   // In the empty or normal form. False, and no change, if the sum would not be accurate enough.
   bool try_add(Addend addend, const Accuracy& accuracy, Team& team);
 
+  // A guess, from the rows so far, at whether the scatter of this many more may be in float32.
+  bool has_room_for_float32(Index rows, Index cols, const Accuracy& accuracy, Team& team) const;
+
   // Both end in the root form. If they throw, the sum is spoilt, so they are for a copy.
   void add_root(Eigen::MatrixXd rows, Team& team);
   void add_as_root(const SumOfSquares& other, Team& team);

@@ -6,6 +6,7 @@
 #include "passes/scatter.hpp"
 #include "passes/whole_numbers.hpp"
 #include "random.hpp"
+#include "stream/stream.hpp"
 
 namespace eigenpca::test {
 namespace {
@@ -173,6 +174,31 @@ TEST(sixteen_bits_give_way_to_float32_after_an_outlier_that_was_not_foreseen) {
   const Case by(path_of(model.report()));
   CHECK(contains(path_of(model.report()), "(int16); eigenvectors of the covariance (float32)"));
   check_contract(model, by_dense_route(X.values(), options), Type::float32);
+}
+
+TEST(a_stream_spends_no_float32_pass_that_it_would_throw_away) {
+  const Index n = 6000, d = 64;
+  const auto passes_over = [&](const Table& cells, std::optional<Index> max_components) {
+    const Stored X(cells, Type::float32);
+    Stream stream;
+    stream.summary.max_components = max_components;
+    std::vector<Index> passes;
+    for (Index first = 0; first < cells.rows(); first += n) {
+      const Input input(X.rows(first, n));
+      Team team(1);
+      stream.update(Rows(input, {}, team), {}, team);
+      passes.push_back(team.passes());
+    }
+    return std::pair(passes, !stream.sum.error.random.isZero(0));
+  };
+  // Float32 takes a second pass for its check.
+  const auto in_float32 = std::pair(std::vector<Index>(5, 2), true);
+  const Table independent = noise(5 * n, d);
+  const Table alike = independent.colwise() + 10 * noise(5 * n, 1, 2).col(0);
+  CHECK(passes_over(independent, {}) == in_float32);
+  CHECK(passes_over(alike, 1) == in_float32);
+  // Only the first batch cannot know better.
+  CHECK(passes_over(alike, {}) == std::pair(std::vector<Index>{3, 1, 1, 1, 1}, false));
 }
 
 }  // namespace
