@@ -9,9 +9,12 @@
 namespace eigenpca {
 
 // high + low += term, where low takes exactly what the rounding of high drops (Knuth's two-sum).
-inline void add_compensated(double& high, double& low, double term) {
-  const double sum = high + term;
-  const double taken = sum - high;
+// A Number is a double, or a short array of them.
+template <class Number, class Term>
+void add_compensated(Number& high, Number& low, Term given) {
+  const Number term = given;
+  const Number sum = high + term;
+  const Number taken = sum - high;
   low += (high - (sum - taken)) + (term - taken);
   high = sum;
 }

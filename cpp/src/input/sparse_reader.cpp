@@ -48,14 +48,10 @@ kernels::SparseBlock<T> SparseReader<T>::read(Span rows) {
   return centring_.far_columns.empty() ? stored : with_far_columns(stored);
 }
 
-// The entry less its column's shift, from the input itself if T has rounded it.
+// The entry less its column's shift, from the input itself, for when T has rounded it.
 template <class T>
-double SparseReader<T>::far_value(Index entry, T stored, Index column) const {
-  const Type type = rows_.type();
+double SparseReader<T>::exact_far_value(Index entry, Index column) const {
   const Shift& shift = centring_.shift;
-  if (std::is_same_v<T, float> ? is_short_float(type) : is_exact_in_double(type)) {
-    return ((stored - shift.high[column]) - shift.middle[column]) - shift.low[column];
-  }
   const Line cell = values_from(*window_->cells.sparse(), entry);
   double nearest = 0;
   double remainder = 0;
@@ -71,6 +67,8 @@ template <class Visit>
 void SparseReader<T>::for_each_far_cell(const kernels::SparseBlock<T>& stored, Index row,
                                         const Visit& visit) const {
   const Shift& shift = centring_.shift;
+  const bool is_rounded =
+      !(std::is_same_v<T, float> ? is_short_float(rows_.type()) : is_exact_in_double(rows_.type()));
   const Index first = stored.starts[0];
   const Index end = stored.starts[row + 1] - first;
   Index from = stored.starts[row] - first;
@@ -79,8 +77,10 @@ void SparseReader<T>::for_each_far_cell(const kernels::SparseBlock<T>& stored, I
       from = std::lower_bound(stored.columns + from, stored.columns + end, far) - stored.columns;
     }
     const bool is_stored = from < end && stored.columns[from] == far;
-    const double value = is_stored ? far_value(first + from, stored.values[from], far)
-                                   : -shift.high[far] - (shift.middle[far] + shift.low[far]);
+    const double cell = is_stored ? stored.values[from] : 0;
+    const double value = is_rounded && is_stored
+                             ? exact_far_value(first + from, far)
+                             : ((cell - shift.high[far]) - shift.middle[far]) - shift.low[far];
     const Span entries{from, is_stored ? 1 : 0};
     visit(far, static_cast<T>(value), entries);
     from = entries.end();

@@ -44,7 +44,7 @@ class SparseReader {
   void for_each_far_cell(const kernels::SparseBlock<T>& stored, Index row,
                          const Visit& visit) const;
   kernels::SparseBlock<T> with_far_columns(const kernels::SparseBlock<T>& stored);
-  double far_value(Index entry, T stored, Index column) const;
+  double exact_far_value(Index entry, Index column) const;
 
   const Rows& rows_;
   const Centring& centring_;

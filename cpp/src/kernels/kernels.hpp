@@ -137,19 +137,9 @@ struct SparseBlock {
 
 // The dense operands of sparse products are row-major, with a width that is a multiple of this.
 constexpr Index kSparseWidthMultiple = 16;
-// No running sum of a sparse product takes more terms than this. Equal terms, as ratings and counts
-// give, all round the same way, so the error grows in proportion to their number.
+// The terms that a running sum of a sparse product takes. Equal terms, as ratings and counts give,
+// all round the same way, so the error grows in proportion to their number.
 constexpr Index kSparseTerms = 64;
-
-// A sum for each column of B, kSparseWidthMultiple wide. It runs in `recent`, and moves on to
-// `totals` each time the column has had kSparseTerms entries; so its value is totals + recent.
-template <class T>
-struct ColumnSums {
-  T* recent;
-  std::uint8_t* terms;  // how many are in `recent`
-  double* totals;
-  Index cols;  // about how many there are, which tells whether they stay in the cache
-};
 
 // How many vectors a probe in T takes at once.
 template <class T>
@@ -185,8 +175,8 @@ struct RealKernels {
   void (*transposed_times_vector)(const MatrixVector<T>&, T* totals);
   // out = B * dense. A long row's partial sums are added up with compensation.
   void (*sparse_times)(const SparseBlock<T>&, const T* dense, Index width, T* out);
-  // sums += B' * dense, which is kSparseWidthMultiple wide
-  void (*sparse_transposed_times)(const SparseBlock<T>&, const T* dense, const ColumnSums<T>& sums);
+  // sums += B' * dense. Both are kSparseWidthMultiple wide.
+  void (*sparse_transposed_times)(const SparseBlock<T>&, const T* dense, T* sums);
 };
 
 // Small whole numbers from consecutive rows of one column: two of 16 bits, or four of 8. A block of

@@ -198,21 +198,13 @@ void sparse_times(const SparseBlock<T>& block, const T* dense, Index width, T* o
 }
 
 template <class T>
-void sparse_transposed_times(const SparseBlock<T>& block, const T* dense,
-                             const ColumnSums<T>& sums) {
+void sparse_transposed_times(const SparseBlock<T>& block, const T* dense, T* sums) {
   constexpr Index width = kSparseWidthMultiple;
   using Lanes = Eigen::Array<T, 1, width>;
   for (Index row = 0, entry = 0; row < block.rows; ++row) {
     const Lanes line = Lanes::Map(dense + row * width);
     for (; entry < block.starts[row + 1] - block.starts[0]; ++entry) {
-      const Index column = block.columns[entry];
-      auto recent = Lanes::Map(sums.recent + column * width);
-      recent += block.values[entry] * line;
-      if (++sums.terms[column] < kSparseTerms) continue;
-      Eigen::Array<double, 1, width>::Map(sums.totals + column * width) +=
-          recent.template cast<double>();
-      recent.setZero();
-      sums.terms[column] = 0;
+      Lanes::Map(sums + block.columns[entry] * width) += block.values[entry] * line;
     }
   }
 }

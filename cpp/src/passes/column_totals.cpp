@@ -39,10 +39,9 @@ ColumnTotals dense_totals(const Rows& rows, const Centring& centring, Team& team
 }
 
 // One column's totals side by side, so that an entry touches one cache line.
-struct SparseColumn {
+struct alignas(64) SparseColumn {
+  Eigen::Array2d high{0, 0}, low{0, 0};  // of the sum, and of the squares
   double factor = 1;
-  double sum = 0, sum_low = 0;
-  double squares = 0, squares_low = 0;
   double peak = 0;
 };
 
@@ -65,8 +64,7 @@ ColumnTotals sparse_totals(const Rows& rows, const Centring& centring, Team& tea
       for (const Index end = entries.starts[row + 1] - entries.starts[0]; e < end; ++e) {
         SparseColumn& column = own[entries.columns[e]];
         const double a = entries.values[e] * (root * column.factor);
-        add_compensated(column.sum, column.sum_low, a * root);
-        add_compensated(column.squares, column.squares_low, a * a);
+        add_compensated(column.high, column.low, a * Eigen::Array2d(root, a));
         column.peak = std::max(column.peak, std::abs(a));
       }
     }
@@ -74,8 +72,8 @@ ColumnTotals sparse_totals(const Rows& rows, const Centring& centring, Team& tea
   ColumnTotals totals{Vector::Zero(cols), Vector::Zero(cols), Vector::Zero(cols)};
   for (const std::vector<SparseColumn>& own : columns) {
     for (Index j = 0; j < static_cast<Index>(own.size()); ++j) {
-      totals.sums[j] += own[j].sum + own[j].sum_low;
-      totals.squares[j] += own[j].squares + own[j].squares_low;
+      totals.sums[j] += own[j].high[0] + own[j].low[0];
+      totals.squares[j] += own[j].high[1] + own[j].low[1];
       totals.peaks[j] = std::max(totals.peaks[j], own[j].peak);
     }
   }

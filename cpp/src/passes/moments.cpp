@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "input/checks.hpp"
 #include "input/reader.hpp"
+#include "input/sparse_reader.hpp"
 #include "passes/chunk_pass.hpp"
 
 namespace eigenpca {
@@ -13,6 +15,10 @@ namespace {
 // The guess comes from this many runs of rows, spread evenly over the input.
 constexpr Index kSampleRuns = 4;
 constexpr Index kSampleRunRows = 16;
+// A far column is stored in over 3/4 of all rows, and so very likely in this share of the sample.
+constexpr double kLikelyFarShare = 0.6;
+// With fewer rows than this, a second pass costs less than it would take to forestall it.
+constexpr Index kLeastRowsToSample = 4 * kSampleRuns * kSampleRunRows;
 // With columns whose peaks are within this of 1, no product of two cells leaves float64.
 constexpr double kSafePeak = 0x1p300;
 constexpr double kTinyWeight = 1e-30;
@@ -50,6 +56,22 @@ void shift_to_sample_mean(Centring& centring, const Rows& rows) {
   }
 }
 
+// To take a column for far when it is not costs only time, and little if it is mostly stored.
+void shift_likely_far_columns(Centring& centring, const Rows& rows) {
+  constexpr Index count = kSampleRuns * kSampleRunRows;
+  SparseReader<double> reader(rows, centring);
+  std::vector<std::uint8_t> stored(rows.cols());
+  for (Index i = 0; i < count; ++i) {
+    const auto& row = reader.read_stored({stretch(i, count, rows.n_rows()).first, 1});
+    std::for_each_n(row.columns, row.starts[1] - row.starts[0], [&](Index j) { ++stored[j]; });
+  }
+  for (Index j = 0; j < rows.cols(); ++j) {
+    if (stored[j] < kLikelyFarShare * count) continue;
+    shift_to_row(centring, rows, rows.heaviest(), {j, 1});
+    centring.far_columns.push_back(j);
+  }
+}
+
 }  // namespace
 
 Centring Moments::centring() const {
@@ -72,6 +94,8 @@ Centring guess_centring(const Rows& rows, bool center) {
   } else if (center && !rows.is_sparse()) {
     shift_to_row(centring, rows, rows.heaviest(), {0, rows.cols()});
     shift_to_sample_mean(centring, rows);
+  } else if (center && rows.n_rows() >= kLeastRowsToSample) {
+    shift_likely_far_columns(centring, rows);
   }
   // Tiny weights must not turn a column that varies into zeros.
   if (rows.least_weight() < kTinyWeight) centring.factor.setConstant(lift_for(rows));

@@ -4,13 +4,12 @@
 #include <vector>
 
 #include "input/sparse_reader.hpp"
-#include "linalg/aligned.hpp"
+#include "passes/sparse_sums.hpp"
 #include "passes/sweep.hpp"
 
 namespace eigenpca {
 namespace {
 
-constexpr Index kLanes = kernels::kSparseWidthMultiple;
 // What one entry costs, in floating-point operations of the dense kernels.
 constexpr double kEntryCost = 100;
 // Threads' own totals together: this, or as much as the entries take.
@@ -19,26 +18,6 @@ constexpr double kPrivateTotalsBytes = 128e6;
 Index far_count(const Centring& centring) {
   return static_cast<Index>(centring.far_columns.size());
 }
-
-// One line of kLanes numbers for each column of X, and then one more for each far column.
-template <class T>
-class LaneTable {
- public:
-  using Map = Eigen::Map<Eigen::Matrix<T, Eigen::Dynamic, kLanes, Eigen::RowMajor>>;
-
-  explicit LaneTable(Index count) : count_(count), memory_(count * kLanes) { map().setZero(); }
-
-  T* data() const { return memory_.data(); }
-  Map map() const { return {data(), count_, kLanes}; }
-
- private:
-  Index count_;
-  Aligned<T> memory_;
-};
-
-using Sums = Eigen::Matrix<double, 1, kLanes>;
-template <class T>
-using Scores = Eigen::Matrix<T, Eigen::Dynamic, kLanes, Eigen::RowMajor>;
 
 // Gives the block's rows of A Q'.
 template <class T>
@@ -49,7 +28,7 @@ class BlockScores {
     auto columns = columns_.map().topLeftCorner(vectors.cols(), vectors.rows());
     columns = (centring.factor.asDiagonal() * vectors.transpose()).template cast<T>();
     const Vector offset = sparse_offset(centring);
-    Sums correction = Sums::Zero();
+    LaneRow<double> correction = LaneRow<double>::Zero();
     for (Index j = 0; j < offset.size(); ++j) {
       correction += offset[j] * columns_.map().row(j).template cast<double>();
     }
@@ -60,10 +39,10 @@ class BlockScores {
   }
 
   void operator()(Span, const kernels::SparseBlock<T>& stored, SparseReader<T>& reader,
-                  Scores<T>& scores) const {
+                  LaneMatrix<T>& scores) const {
     kernels::active<T>().sparse_times(stored, columns_.data(), kLanes, scores.data());
     if (const auto& far = reader.far_columns(); far.starts[far.rows] > 0) {
-      Scores<T> more(far.rows, kLanes);
+      LaneMatrix<T> more(far.rows, kLanes);
       kernels::active<T>().sparse_times(far, columns_.data(), kLanes, more.data());
       scores += more;
     }
@@ -72,14 +51,14 @@ class BlockScores {
   }
 
  private:
-  LaneTable<T> columns_;
-  Eigen::Matrix<T, 1, kLanes> correction_;
+  LaneTable<T> columns_;  // a row for each column of X, and then one more for each far column
+  LaneRow<T> correction_;
 };
 
 // Gives the block's rows of U'.
 template <class T>
 auto rows_of(const ConstMatrixRef& coefficients) {
-  return [&](Span rows, const kernels::SparseBlock<T>&, SparseReader<T>&, Scores<T>& scores) {
+  return [&](Span rows, const kernels::SparseBlock<T>&, SparseReader<T>&, LaneMatrix<T>& scores) {
     scores.setZero();
     scores.leftCols(coefficients.rows()) =
         coefficients.middleCols(rows.first, rows.count).transpose().template cast<T>();
@@ -89,17 +68,11 @@ auto rows_of(const ConstMatrixRef& coefficients) {
 // One stretch's part of B'Y and 1'Y.
 template <class T>
 struct Combination {
-  explicit Combination(Index cols) : recent(cols), totals(cols), terms(cols) {}
+  explicit Combination(Index cols) : sums(cols) {}
 
-  Sums column(Index j) const {
-    return totals.map().row(j) + recent.map().row(j).template cast<double>();
-  }
-
-  LaneTable<T> recent;
-  LaneTable<double> totals;
-  std::vector<std::uint8_t> terms;
-  Sums score_sums = Sums::Zero();
-  Scores<T> scores;  // of the block in hand
+  SparseSums<T> sums;
+  LaneRow<double> score_sums = LaneRow<double>::Zero();
+  LaneMatrix<T> scores;  // of the block in hand
 };
 
 // The first `count` rows of Y'A, where make_scores gives Y block by block.
@@ -116,15 +89,14 @@ Matrix combine(const Rows& rows, const Centring& centring, Index count,
     SparseReader<T>& reader = readers.at(block.worker, rows, centring);
     Combination<T>& own = combinations.at(block.stretch, cols + far_count(centring));
     const auto entries = reader.read_stored(block.rows);
-    Scores<T>& scores = resized(own.scores, block.rows.count, kLanes);
+    LaneMatrix<T>& scores = resized(own.scores, block.rows.count, kLanes);
     make_scores(block.rows, entries, reader, scores);
     scores = reader.root_weights().template cast<T>().asDiagonal() * scores;
     own.score_sums += scores.template cast<double>().colwise().sum();
-    const kernels::ColumnSums<T> sums{own.recent.data(), own.terms.data(), own.totals.data(), cols};
-    kernels::active<T>().sparse_transposed_times(entries, scores.data(), sums);
-    kernels::active<T>().sparse_transposed_times(reader.far_columns(), scores.data(), sums);
+    own.sums.add(entries, scores.data());
+    own.sums.add(reader.far_columns(), scores.data());
   });
-  Sums score_sums = Sums::Zero();
+  LaneRow<double> score_sums = LaneRow<double>::Zero();
   combinations.for_each([&](const Combination<T>& own) { score_sums += own.score_sums; });
   const Vector offset = sparse_offset(centring);
   Matrix result = uninitialised(count, cols);
@@ -135,8 +107,8 @@ Matrix combine(const Rows& rows, const Centring& centring, Index count,
     for (Index j = band.first; j < band.end(); ++j) {
       const Index line =
           next_far != far.end() && *next_far == j ? cols + (next_far++ - far.begin()) : j;
-      Sums sum = -offset[j] * score_sums;
-      combinations.for_each([&](const Combination<T>& own) { sum += own.column(line); });
+      LaneRow<double> sum = -offset[j] * score_sums;
+      combinations.for_each([&](const Combination<T>& own) { sum += own.sums.column(line); });
       result.col(j) = centring.factor[j] * sum.head(count).transpose();
     }
   });
@@ -151,10 +123,10 @@ Matrix scores_of(const Rows& rows, const Centring& centring, const ConstMatrixRe
   Matrix result(vectors.rows(), rows.n_rows());
   const int parts = team.parts(kEntryCost * rows.cells());
   Slots<SparseReader<T>> readers(parts);
-  Slots<Scores<T>> buffers(parts);
+  Slots<LaneMatrix<T>> buffers(parts);
   Sweep::sparse(rows, centring, parts).run(team, [&](const Block& block) {
     SparseReader<T>& reader = readers.at(block.worker, rows, centring);
-    Scores<T>& scores = resized(buffers.at(block.worker), block.rows.count, kLanes);
+    LaneMatrix<T>& scores = resized(buffers.at(block.worker), block.rows.count, kLanes);
     const auto entries = reader.read_stored(block.rows);
     multiply(block.rows, entries, reader, scores);
     result.middleCols(block.rows.first, block.rows.count) =

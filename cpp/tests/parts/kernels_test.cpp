@@ -163,16 +163,9 @@ Results sparse_trial(const RealKernels<T>& kernels, Random& random) {
   auto tall = whole_numbers<T>(cols * width, random);
   auto out = whole_numbers<T>(rows * width, random);
   kernels.sparse_times(block, tall.data(), width, out.data());
-  // Some columns are about to be moved to their totals.
-  auto recent = whole_numbers<T>(cols * kSparseWidthMultiple, random);
-  Results results = whole_numbers<double>(cols * kSparseWidthMultiple, random);
-  std::vector<std::uint8_t> terms(cols);
-  for (std::uint8_t& count : terms) count = kSparseTerms - 1 - random.below(8);
-  kernels.sparse_transposed_times(
-      block, out.data(),
-      {recent.data(), terms.data(), results.data(), random.below(2) == 0 ? cols : 1 << 20});
-  results.insert(results.end(), recent.begin(), recent.end());
-  results.insert(results.end(), terms.begin(), terms.end());
+  auto sums = whole_numbers<T>(cols * kSparseWidthMultiple, random);
+  kernels.sparse_transposed_times(block, out.data(), sums.data());
+  Results results(sums.begin(), sums.end());
   results.insert(results.end(), out.begin(), out.end());
   return results;
 }

@@ -3,6 +3,7 @@
 #include "parts.hpp"
 #include "passes/probe.hpp"
 #include "passes/products.hpp"
+#include "passes/sparse_sums.hpp"
 #include "solvers/solve.hpp"
 
 namespace eigenpca::test {
@@ -87,6 +88,34 @@ TEST(a_long_sum_of_equal_products_does_not_drift) {
     options.threads = 1;
     CHECK_NEAR(covariance(sparse, options)(1, 0), cell, 100 * kRoundoff<double> * cell);
     CHECK_NEAR(covariance(dense, options)(1, 0), cell, 100 * kRoundoff<double> * cell);
+  }
+}
+
+// Column j is stored in every (j + 1)-th row, so a fixed gap between counted rows would miss some.
+TEST(sparse_sums_stay_short_whatever_the_period_of_the_rows) {
+  const Index n = 1 << 18, cols = 40;
+  const float cell = 0.1F;
+  for (const Index block_rows : {1, 8, 1024}) {
+    const Case of("rows in a block", block_rows);
+    SparseSums<float> sums(cols);
+    const LaneMatrix<float> ones = LaneMatrix<float>::Ones(block_rows, kLanes);
+    for (Index first = 0; first < n; first += block_rows) {
+      std::vector<Index> starts{0};
+      std::vector<std::int32_t> columns;
+      for (Index row = first; row < first + block_rows; ++row) {
+        for (int j = 0; j < cols; ++j) {
+          if (row % (j + 1) == 0) columns.push_back(j);
+        }
+        starts.push_back(static_cast<Index>(columns.size()));
+      }
+      const std::vector<float> values(columns.size(), cell);
+      sums.add({starts.data(), columns.data(), values.data(), block_rows}, ones.data());
+    }
+    for (Index j = 0; j < cols; ++j) {
+      const double exact = static_cast<double>(ceil_div(n, j + 1)) * cell;
+      CHECK_NEAR(sums.column(j)[kLanes - 1], exact,
+                 kernels::kSparseTerms / 3.0 * kRoundoff<float> * exact);
+    }
   }
 }
 

@@ -64,8 +64,16 @@ void transposed_times_vector(const MatrixVector<T>& job, T* totals) {
   for (; i < job.count; ++i) add_lines<T, 1>(job, i, totals);
 }
 
-// Entries lead to lines all over a matrix that outgrows the cache, so each is fetched this early.
-constexpr Index kEntriesAhead = 16;
+// The hardware's prefetcher loses the entries among the scattered lines that they lead to, so they
+// are fetched this early.
+constexpr Index kEntriesAhead = 256;
+
+template <class Cell>
+EIGENPCA_INLINE void fetch_later_entry(const Cell* entry) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the entries' end
+  __builtin_prefetch(reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(entry) +
+                                                   kEntriesAhead * sizeof(Cell)));
+}
 
 template <class T>
 constexpr int kSparseVectors = kSparseWidthMultiple / kLanes<T>;
@@ -92,9 +100,11 @@ void sparse_times(const SparseBlock<T>& block, const T* dense, Index width, T* o
       };
       for (Index entry = block.starts[row] - block.starts[0]; entry < end;) {
         const Index stop = smaller(end, entry + chains * kSparseTerms);
-        for (; entry + chains <= stop; entry += chains) {
+        for (; entry + kAbreast <= stop; entry += kAbreast) {
+          fetch_later_entry(columns + entry);
+          fetch_later_entry(values + entry);
           EIGENPCA_UNROLL
-          for (int c = 0; c < chains; ++c) add(sums[c], entry + c);
+          for (int c = 0; c < kAbreast; ++c) add(sums[c % chains], entry + c);
         }
         for (; entry < stop; ++entry) add(sums[0], entry);
         EIGENPCA_UNROLL
@@ -116,52 +126,34 @@ void sparse_times(const SparseBlock<T>& block, const T* dense, Index width, T* o
   }
 }
 
-template <class T, bool fetches>
-void add_to_columns(const SparseBlock<T>& block, const T* dense, const ColumnSums<T>& sums) {
+template <class T>
+void sparse_transposed_times(const SparseBlock<T>& block, const T* dense, T* sums) {
   using S = Simd<T>;
-  using D = Simd<double>;
   constexpr Index width = kSparseWidthMultiple;
   constexpr int vectors = kSparseVectors<T>;
   const std::int32_t* const columns = block.columns;
   const T* const values = block.values;
-  T* const all_recent = sums.recent;
-  std::uint8_t* const terms = sums.terms;
-  const Index last = block.starts[block.rows] - block.starts[0] - 1;
-  for (Index row = 0; row < block.rows; ++row) {
+  for (Index row = 0, entry = 0; row < block.rows; ++row) {
     const Index end = block.starts[row + 1] - block.starts[0];
     Vector<T> line[vectors];
     EIGENPCA_UNROLL
     for (int v = 0; v < vectors; ++v) line[v] = S::load(dense + row * width + v * S::lanes);
-    for (Index entry = block.starts[row] - block.starts[0]; entry < end; ++entry) {
-      if constexpr (fetches)
-        __builtin_prefetch(all_recent + columns[smaller(entry + kEntriesAhead, last)] * width, 1);
-      const Index column = columns[entry];
-      T* const recent = all_recent + column * width;
-      const Vector<T> x = S::broadcast(values[entry]);
+    const auto add = [&](Index at) __attribute__((always_inline)) {
+      T* const sum = sums + columns[at] * width;
+      const Vector<T> x = S::broadcast(values[at]);
       EIGENPCA_UNROLL
       for (int v = 0; v < vectors; ++v) {
-        T* const sum = recent + v * S::lanes;
-        S::store(sum, S::multiply_add(x, line[v], S::load(sum)));
+        S::store(sum + v * S::lanes, S::multiply_add(x, line[v], S::load(sum + v * S::lanes)));
       }
-      if (__builtin_expect(++terms[column] < kSparseTerms, 1)) continue;
-      double* const totals = sums.totals + column * width;
+    };
+    for (; entry + kAbreast <= end; entry += kAbreast) {
+      fetch_later_entry(columns + entry);
+      fetch_later_entry(values + entry);
       EIGENPCA_UNROLL
-      for (Index j = 0; j < width; j += D::lanes) {
-        D::store(totals + j, D::load(totals + j) + D::load(recent + j));
-      }
-      EIGENPCA_UNROLL
-      for (int v = 0; v < vectors; ++v) S::store(recent + v * S::lanes, Vector<T>{});
-      terms[column] = 0;
+      for (int c = 0; c < kAbreast; ++c) add(entry + c);
     }
+    for (; entry < end; ++entry) add(entry);
   }
-}
-
-template <class T>
-void sparse_transposed_times(const SparseBlock<T>& block, const T* dense,
-                             const ColumnSums<T>& sums) {
-  sums.cols * kSparseWidthMultiple * static_cast<Index>(sizeof(T)) > kCachedBytes
-      ? add_to_columns<T, true>(block, dense, sums)
-      : add_to_columns<T, false>(block, dense, sums);
 }
 
 }  // namespace
