@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "platform/open_file.hpp"
@@ -93,7 +94,7 @@ OpenFile open_to_read(const fs::path& path) {
   const int descriptor =
       _open_osfhandle(reinterpret_cast<std::intptr_t>(file.get()), _O_RDONLY | _O_NOINHERIT);
   require_call(descriptor >= 0);
-  static_cast<void>(file.release());
+  std::ignore = file.release();
   Stream stream(_fdopen(descriptor, "rb"));
   if (stream == nullptr) _close(descriptor);
   require_call(stream != nullptr);
