@@ -35,6 +35,9 @@ bool Recurrence::step(const std::function<Matrix(const Matrix&)>& times) {
   const Matrix coupled = basis_.remove_span(remainder_, coupled_from_);
   Vector lengths = remainder_.rowwise().norm();
   Matrix row = basis_.remove_span(remainder_);
+  // The block inherits the basis's own loss of orthogonality, times what was removed over what is
+  // left. Past an invariant space both are rounding, and that must not magnify it at each step.
+  lengths = lengths.cwiseMax(row.rowwise().norm() / Basis::kSafeShrinkage);
   row.rightCols(coupled.cols()) += coupled;
   t_.block(first - locked_, 0, block, basis_size()) = row.rightCols(basis_size());
 

@@ -10,9 +10,6 @@
 namespace eigenpca {
 namespace {
 
-// A row that shrinks by more than this has its rounding errors magnified as much, and is
-// orthogonalised again.
-constexpr double kSafeShrinkage = 1.0 / 32;
 // Blocks that need a second round are close to dependent, which their rows' shrinkage understates.
 constexpr double kSafeShrinkageAgain = 0.7;
 constexpr int kMostRounds = 8;

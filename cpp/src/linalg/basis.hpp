@@ -9,6 +9,10 @@ namespace eigenpca {
 
 class Basis {
  public:
+  // A row that shrinks by more than this has its rounding errors magnified as much, and is
+  // orthogonalised again.
+  static constexpr double kSafeShrinkage = 1.0 / 32;
+
   // It is held and multiplied in the precision, and is orthonormal to that.
   Basis(Index length, Team& team, RandomStream random = RandomStream(),
         const Precision& precision = kFloat64);

@@ -68,6 +68,28 @@ TEST(the_recurrence_measures_the_noise_of_its_products) {
   CHECK_NEAR(recurrence.noise(), 1.2e-7, 0.5e-7);
 }
 
+TEST(the_basis_stays_orthogonal_past_an_invariant_space) {
+  for (const Precision* precision : {&kFloat32, &kFloat64}) {
+    for (int seed = 0; seed < 20; ++seed) {
+      const Case of(precision->name, seed);
+      RandomStream random(seed);
+      Matrix range = random_matrix(3, 64, random);
+      orthonormalise_rows(range, 1);
+      const Matrix projector = range.transpose() * range;
+      Team team(1);
+      Recurrence recurrence(64, 8, nullptr, random, team, *precision);
+      for (int step = 0; step < 8; ++step) {
+        recurrence.step([&](const Matrix& vectors) -> Matrix {
+          return vectors * projector + precision->roundoff / 8 * random_matrix(8, 64, random);
+        });
+      }
+      const Matrix basis = recurrence.ritz_vectors(Matrix::Identity(64, 64));
+      CHECK_NEAR((basis * basis.transpose() - Matrix::Identity(64, 64)).cwiseAbs().maxCoeff(), 0,
+                 64 * precision->roundoff);
+    }
+  }
+}
+
 TEST(convergence_tells_a_large_residual_from_large_rounding) {
   const Eigen::Vector3d values(1, 0.5, 0.1);
   const auto judged = [&](const Eigen::Vector3d& residuals, const Eigen::Vector3d& rounding) {
