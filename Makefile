@@ -59,7 +59,7 @@ clean:
 windows macos minimums:
 	.ci/$@
 
-# The C++ tests in other configurations. docs/cpp.md lists the system packages that each needs.
+# The C++ tests in other configurations. docs/platforms.md lists the system packages that each needs.
 CORES = $(shell getconf _NPROCESSORS_ONLN)
 CONFIGURE = $(BIN)/cmake -S . -B build/$@ -G Ninja
 CTEST = $(BIN)/ctest --output-on-failure --no-tests=error --parallel $(CORES) --test-dir

@@ -2,8 +2,10 @@
 
 import inspect
 import pickle
+import sys
 
 import eigenpca
+import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -334,12 +336,17 @@ def test_digits_agree_but_for_the_sign_of_a_near_tie():
 
 def test_grid_search_in_worker_processes():
     X, y = load_iris(return_X_y=True)
-    found, expected = (
-        GridSearchCV(
-            make_pipeline(pca, RidgeClassifier()), {"pca__n_components": [1, 3]}, cv=3, n_jobs=jobs
-        ).fit(X, y)
-        for pca, jobs in ((PCA(), 2), (theirs(), 1))
-    )
+    # Under Wine, joblib's usual workers hang whatever they run.
+    with joblib.parallel_config("multiprocessing" if sys.platform == "win32" else "loky"):
+        found, expected = (
+            GridSearchCV(
+                make_pipeline(pca, RidgeClassifier()),
+                {"pca__n_components": [1, 3]},
+                cv=3,
+                n_jobs=jobs,
+            ).fit(X, y)
+            for pca, jobs in ((PCA(), 2), (theirs(), 1))
+        )
     assert_allclose(found.cv_results_["mean_test_score"], expected.cv_results_["mean_test_score"])
 
 

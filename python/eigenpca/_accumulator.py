@@ -18,7 +18,7 @@ from ._progress import Callback, reporting
 class Accumulator:
     """The running state of a PCA: the same answer as `fit` on all the rows, each seen once.
 
-    It takes a few d x d matrices of memory once there are more rows than columns. A call that
+    It takes a few d x d matrices of memory once there are over 2d rows of d columns. A call that
     fails or is interrupted leaves it as it was. Several threads may use it at once, and it pickles.
 
     Parameters

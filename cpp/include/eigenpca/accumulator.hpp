@@ -16,7 +16,7 @@
 
 namespace eigenpca {
 
-// Safe to use from several threads at once. Its memory is a few d x d matrices once n > d, and
+// Safe to use from several threads at once. Its memory is a few d x d matrices once n > 2d, and
 // the rows themselves until then; sparse rows stay as they are while that is less.
 // A column that is NaN in all the rows is left out. A call that throws leaves it as it was.
 class Accumulator {

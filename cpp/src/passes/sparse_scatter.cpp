@@ -121,13 +121,13 @@ OuterProducts sparse_gram(const Rows& rows, const Centring& centring, Team& team
   sweep.run(team, [&](const Block& block) {
     SparseReader<double>& reader = readers.at(block.worker, rows, centring);
     const auto entries = reader.read(block.rows);
-    Vector carried;
+    Vector carried(block.rows.end());
     for (Index row = 0, e = 0; row < entries.rows; ++row) {
       const Index i = block.rows.first + row;
       const Index end = entries.starts[row + 1] - entries.starts[0];
       double* const totals = products.lower.row(i).data();
       double squares = 0, low = 0;
-      carried.setZero(i + 1);
+      carried.head(i + 1).setZero();
       while (e < end) {
         for (const Index stop = std::min(end, e + kBlockDepth); e < stop; ++e) {
           prefetch(columns.first_of(entries.columns[std::min(e + kEntriesAhead, end - 1)]));
@@ -140,7 +140,7 @@ OuterProducts sparse_gram(const Rows& rows, const Centring& centring, Team& team
         }
         carry(totals, carried.data(), i + 1);
       }
-      products.lower.row(i).head(i + 1) += carried.transpose();
+      products.lower.row(i).head(i + 1) += carried.head(i + 1).transpose();
       products.totals.squares[i] = squares + low;
     }
   });
