@@ -95,7 +95,8 @@ def test_statistics_read_any_array_in_float64(dtype, layout):
 def test_one_row_no_rows_and_bad_rows(name, stored):
     statistic = getattr(eigenpca.fit(X, 3), name)
     every = statistic(X)
-    assert np.shape(statistic(stored(X[4]))) == every[4].shape
+    row = stored(X[4])  # a matrix, in an older SciPy
+    assert np.shape(statistic(row)) == row.shape[:-1] + every[4].shape
     assert_allclose(statistic(stored(X[4])), every[4])
     assert statistic(stored(X[:0])).shape == every[:0].shape
     with pytest.raises(ValueError, match="9"):

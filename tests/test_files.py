@@ -30,7 +30,7 @@ def stored(request, tmp_path):
                 return np.load(tmp_path / f"{name}.npy", mmap_mode="r+")
             if request.param == "zarr":
                 chunks = (700, 200)[: array.ndim]
-                return zarr.create_array(tmp_path / name, data=array, chunks=chunks)
+                return zarr.array(array, store=str(tmp_path / name), chunks=chunks)
             chunked = request.param == "h5py in chunks"
             return file.create_dataset(name, data=array, chunks=chunks if chunked else None)
 
@@ -243,7 +243,7 @@ def test_nothing_is_loaded_whole(kind, tmp_path):
             X = np.lib.format.open_memmap(path, "w+", np.float64, shape)
         elif kind == "zarr":
             import zarr
-            X = zarr.create_array(path, shape=shape, dtype="f8", chunks=(20_000, 50))
+            X = zarr.create(shape, store=str(path), dtype="f8", chunks=(20_000, 50))
         elif kind != "iterator":
             import h5py
             X = h5py.File(path, "w").create_dataset("X", shape, "f8", chunks=True)

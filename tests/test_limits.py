@@ -126,7 +126,13 @@ def test_t2_limits_are_the_f_and_beta_quantiles(k, spare):
     for alpha in (0.9, 0.05, 1e-6):
         x = scipy.stats.beta.isf(alpha, k / 2, (n - k - 1) / 2)
         assert model.t2_limit(alpha, "training") == pytest.approx((n - 1) ** 2 / n * x, rel=1e-6)
-        tail = scipy.stats.f.sf(model.t2_limit(alpha) * n * (n - k) / (k * (n * n - 1)), k, n - k)
+        # F's tail as a beta's, which SciPy 1.11 has more accurately: from the end that is nearer.
+        odds = model.t2_limit(alpha) * n / (n * n - 1)
+        tail = (
+            scipy.stats.beta.sf(odds / (1 + odds), k / 2, (n - k) / 2)
+            if odds < 1
+            else scipy.stats.beta.cdf(1 / (1 + odds), (n - k) / 2, k / 2)
+        )
         assert tail == pytest.approx(alpha, rel=1e-5)
 
 

@@ -55,7 +55,7 @@ def stored(request, tmp_path):
 
     def store(X):
         if request.param == "zarr":
-            return zarr.create_array(tmp_path / "X", data=X, chunks=(64, 50))
+            return zarr.array(X, store=str(tmp_path / "X"), chunks=(64, 50))
         if request.param in ("netCDF", "xarray"):
             xr.DataArray(X, name="X").to_netcdf(tmp_path / "X.nc")
             opened.append(

@@ -125,7 +125,7 @@ INTERRUPTED = """
     X = np.random.default_rng(0).standard_normal((2000, 64))
     tall = np.broadcast_to(X[0], (10**12, 64))
     wide = np.broadcast_to(X[:64, :1], (64, 10**6))
-    clustered = scipy.sparse.diags_array(2 - np.linspace(0, 1, 100_000) ** 4, format="csr")
+    clustered = scipy.sparse.diags(2 - np.linspace(0, 1, 100_000) ** 4, format="csr")
     model = eigenpca.fit(X, 1)
     work = {
         "one thread": lambda: eigenpca.fit(tall, threads=1),

@@ -299,7 +299,7 @@ def test_deflation_finds_tiny_values_of_a_large_sparse_matrix(wide, values):
     rng = np.random.default_rng(17)
     directions = np.linalg.qr(rng.standard_normal((40, k))).Q.T * np.reshape(values, (k, 1))
     block = scipy.sparse.coo_array(np.vstack([directions, -directions]))
-    places = [rng.permutation(size)[index] for index in block.coords]
+    places = [rng.permutation(size)[index] for index in (block.row, block.col)]
     X = scipy.sparse.csr_array((block.data, places), shape=(size, size + wide))
     model = eigenpca.fit(X, k)
     assert model.report.solver == "krylov"

@@ -19,7 +19,7 @@ from scipy.sparse.linalg import aslinearoperator
 
 def scattered(n, d, density=0.1, seed=0):
     """Columns of falling size, so that the spectrum is not flat."""
-    X = sp.random_array((n, d), density=density, format="csr", rng=np.random.default_rng(seed))
+    X = sp.csr_array(sp.random(n, d, density, random_state=np.random.default_rng(seed)))
     return (X * (10 / np.arange(1, d + 1) ** 0.7)).tocsr()
 
 
@@ -33,14 +33,13 @@ def with_awkward_columns(X, time_step=1e-3):
 
 
 def arrays_of(X):
-    return [X.data, *X.coords] if X.format == "coo" else [X.data, X.indices, X.indptr]
+    return [X.data, X.row, X.col] if X.format == "coo" else [X.data, X.indices, X.indptr]
 
 
 def with_index_type(X, kind):
     if X.format == "coo":
-        X.coords = tuple(index.astype(kind) for index in X.coords)
-    else:
-        X.indices, X.indptr = X.indices.astype(kind), X.indptr.astype(kind)
+        return sp.coo_array((X.data, (X.row.astype(kind), X.col.astype(kind))), X.shape)
+    X.indices, X.indptr = X.indices.astype(kind), X.indptr.astype(kind)
     return X
 
 
@@ -180,7 +179,7 @@ def test_what_is_not_a_real_matrix_is_refused():
 
 def test_all_components_of_a_million_columns_are_refused_at_once():
     with pytest.raises(MemoryError, match=r"needs \d+ bytes.*n_components"):
-        eigenpca.fit(sp.eye_array(1_000_000, format="csr"))
+        eigenpca.fit(sp.identity(1_000_000, format="csr"))
 
 
 class Repeated:
@@ -246,7 +245,7 @@ class TestLarge:
         Repeated(scattered(150, 100, 0.03).astype(np.float32), *shape).check(variance=0.9)
 
     def test_one_value_repeated_more_often_than_a_block_is_wide(self, shape):
-        core = sp.diags_array(np.r_[np.full(25, 2.0), np.linspace(1, 0.1, 25)], format="csr")
+        core = sp.diags(np.r_[np.full(25, 2.0), np.linspace(1, 0.1, 25)], format="csr")
         Repeated(core, *shape).check(26)
 
     def test_no_entries(self, shape):
@@ -275,7 +274,7 @@ def test_a_large_matrix_of_full_rank(shape):
 def test_a_large_matrix_is_never_made_dense():
     growth = child.run("""
         import eigenpca, numpy as np, scipy.sparse as sp
-        X = sp.random_array((200_000, 20_000), density=5e-5, rng=np.random.default_rng(0))
+        X = sp.csr_array(sp.random(200_000, 20_000, 5e-5, random_state=np.random.default_rng(0)))
         X = (X * (1 / np.arange(1, 20_001))).tocsr()
         before = status("VmHWM")
         eigenpca.fit(X, 5).project(X)
