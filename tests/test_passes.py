@@ -158,6 +158,17 @@ def test_every_route_as_dask_tasks(chunks, is_sparse):
     assert_contract(eigenpca.fit(source, weights=weights), X, weights=weights.compute())
 
 
+@pytest.mark.parametrize("chunks", [(300, -1), (-1, 400)], ids=str)
+def test_long_sparse_chunks_with_columns_that_are_mostly_stored(chunks):
+    rng = np.random.default_rng(0)
+    X = counts(1200 if chunks[0] > 0 else 300, 1100, 0.01, "f8").toarray()
+    X[:, 3], X[:, 4], X[:, 5] = rng.random(len(X)) < 0.7, rng.normal(size=len(X)), 9 + X[:, 5]
+    X[0, 3] = 1
+    source = da.from_array(X, chunks).map_blocks(scipy.sparse.csr_array)
+    for given in source, scipy.sparse.csr_array(X):
+        assert_contract(eigenpca.fit(given, 3), X, 3)
+
+
 def test_a_worker_is_killed_between_passes(monkeypatch):
     monkeypatch.setattr(dask_passes, "needs_normal_matrix", lambda *_: False)
     X = counts(600, 1500)

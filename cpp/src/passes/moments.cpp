@@ -61,8 +61,11 @@ void shift_likely_far_columns(Centring& centring, const Rows& rows) {
   constexpr Index count = kSampleRuns * kSampleRunRows;
   SparseReader<double> reader(rows, centring);
   std::vector<std::uint8_t> stored(rows.cols());
+  RandomStream random;
   for (Index i = 0; i < count; ++i) {
-    const auto& row = reader.read_stored({stretch(i, count, rows.n_rows()).first, 1});
+    const Span own = stretch(i, count, rows.n_rows());
+    const auto& row =
+        reader.read_stored({own.first + static_cast<Index>(random.uniform() * own.count), 1});
     std::for_each_n(row.columns, row.starts[1] - row.starts[0], [&](Index j) { ++stored[j]; });
   }
   for (Index j = 0; j < rows.cols(); ++j) {
@@ -94,8 +97,6 @@ Centring guess_centring(const Rows& rows, bool center) {
   } else if (center && !rows.is_sparse()) {
     shift_to_row(centring, rows, rows.heaviest(), {0, rows.cols()});
     shift_to_sample_mean(centring, rows);
-  } else if (center && rows.n_rows() >= kLeastRowsToSample) {
-    shift_likely_far_columns(centring, rows);
   }
   // Tiny weights must not turn a column that varies into zeros.
   if (rows.least_weight() < kTinyWeight) centring.factor.setConstant(lift_for(rows));
@@ -155,6 +156,10 @@ Moments moments_from(const Rows& rows, const Centring& centring, const ColumnTot
 }
 
 ColumnTotals trusted_totals(const Rows& rows, Centring& centring, bool center, Team& team) {
+  if (center && rows.is_sparse() && rows.chunked() == nullptr && centring.far_columns.empty() &&
+      rows.n_rows() >= kLeastRowsToSample) {
+    shift_likely_far_columns(centring, rows);
+  }
   for (int attempt = 0;; ++attempt) {
     ColumnTotals totals = column_totals(rows, centring, team);
     std::optional<Centring> better = better_centring(rows, centring, totals, center, attempt);
