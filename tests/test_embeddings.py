@@ -193,6 +193,20 @@ def test_a_bad_cell_of_a_query_is_named_by_its_row_in_the_whole(query, stored):
             use(query(path))
 
 
+@pytest.mark.parametrize("call", ["fit", "q_residual", "error_ratio", "project"])
+@pytest.mark.parametrize("fault", ["a cell", "the columns"])
+def test_an_error_leaves_duckdbs_connection_free(call, fault, stored):
+    rows = np.tile(LONG, (5, 1))
+    rows[100, 1] = np.inf
+    model = eigenpca.fit(X if fault == "a cell" else X[:, :3])
+    use = getattr(eigenpca if call == "fit" else model, call)
+    with duckdb.connect() as connection:
+        # The traceback is kept, as at a prompt.
+        with pytest.raises(ValueError, match=r"X\[100, 1\]|columns") as kept:
+            list(use(connection.read_parquet(stored(rows))))
+        assert connection.sql("select 1").fetchall() == [(1,)], kept
+
+
 def test_a_lazy_frames_scores_can_be_queried():
     frame = pl.DataFrame(X, list("abcd"))
     model = eigenpca.fit(frame, 2)

@@ -1,6 +1,7 @@
 """`fit`: sends each kind of input on its route."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -86,8 +87,8 @@ def fit(
         if kind in (Kind.DASK, Kind.DASK_FRAME):
             return _fit_dask(X, labels, options, weights, report)
         if kind in (Kind.QUERY, Kind.BATCHES):
-            batches = queries.batches(X) if kind is Kind.QUERY else X
-            return _accumulate(batches, options, weights, report)._fit(options, None)
+            with queries.batches(X) if kind is Kind.QUERY else nullcontext(X) as batches:
+                return _accumulate(batches, options, weights, report)._fit(options, None)
         if kind is Kind.FRAME:
             return _fit_frame(X, options, weights, report)
         return _fit_table(X, labels, options, weights, report)

@@ -161,7 +161,7 @@ class RowMap:
             return each(pieces.checked(given))
         if kind is Kind.QUERY:
             if self.labels is None:
-                return np.concatenate(list(each(queries.batches(given))))
+                return np.concatenate(list(queries.each_of(given, each)))
             return queries.map_frames(given, partial(self.apply, threads=threads or None), each)
         from ._inputs.dask import map_array, map_frame
 

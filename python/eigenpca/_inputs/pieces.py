@@ -35,6 +35,8 @@ def pieces(
     name: str, given: Any, names: Expected, how: Reading, result_columns: int = 1
 ) -> Iterator[Piece]:
     """What is in memory is one piece. A file's slices leave room for a result of that width."""
+    if classify(given) is Kind.QUERY:
+        return queries.each_of(given, lambda parts: read_each(name, parts, names, how))
     if classify(given) in WRAPPERS:
         # Once for all slices: a map of the globe has a million labels.
         given, _ = unwrapped(name, given, names(), how.match)
@@ -75,6 +77,4 @@ def _parts(name: str, given: Any, result_columns: int) -> Iterator[Any]:
         return computed_bands(given)
     if kind is Kind.SLICED or (kind is Kind.DASK and given.ndim > 2):
         return slices(name, given, result_columns)
-    if kind is Kind.QUERY:
-        return queries.batches(given)
     return checked(given) if kind is Kind.BATCHES else iter([given])

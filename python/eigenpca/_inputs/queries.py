@@ -1,6 +1,7 @@
 """Tables that are read batch by batch: Arrow's datasets and streams, lazy frames and DuckDB's."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, nullcontext
 from functools import partial
 from typing import Any
 
@@ -13,17 +14,39 @@ _MOST_ROWS = 8192
 _LEAST_ROWS = 256
 
 
-def batches(query: Any) -> Iterator[Any]:
-    """At least one frame, if only an empty one that names the columns."""
+def each_of(query: Any, each: Callable[[Iterator[Any]], Iterator[Any]]) -> Iterator[Any]:
+    """What `each` makes of the query's batches."""
+    with batches(query) as found:
+        yield from each(found)
+
+
+def batches(query: Any) -> "closing[Generator[Any]]":
+    """At least one frame, if only an empty one that names the columns.
+
+    A query that an error left open would keep DuckDB's connection from taking another.
+    """
+    return closing(_batches(query))
+
+
+def _batches(query: Any) -> Generator[Any]:
     if _is_polars(query):
         empty = query.clear().collect()
         found = query.collect_batches(chunk_size=_batch_rows(empty.width), lazy=True)
+        yield from _at_least_one(found, empty)
     else:
-        found = _reader(query)
-        empty = _no_rows(found.schema)
+        reader = _reader(query)
+        with _closing_own(reader, query):
+            yield from _at_least_one(reader, _no_rows(reader.schema))
+
+
+def _at_least_one(found: Any, empty: Any) -> Iterator[Any]:
     found = (batch for batch in found if len(batch))
     yield next(found, empty)
     yield from found
+
+
+def _closing_own(reader: Any, query: Any) -> Any:
+    return nullcontext() if reader is query else closing(reader)
 
 
 def collected(query: Any) -> Any:
@@ -53,8 +76,14 @@ def map_frames(
     import pyarrow  # type: ignore[import-untyped]
 
     reader = _reader(query)
-    schema = function(_no_rows(reader.schema)).schema
-    return pyarrow.RecordBatchReader.from_batches(schema, each(reader))
+
+    def results() -> Iterator[Any]:
+        with _closing_own(reader, query):
+            yield function(_no_rows(reader.schema)).schema
+            yield from each(reader)
+
+    schema_then_batches = results()
+    return pyarrow.RecordBatchReader.from_batches(next(schema_then_batches), schema_then_batches)
 
 
 def _is_polars(query: Any) -> bool:
