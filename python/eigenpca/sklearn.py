@@ -50,6 +50,7 @@ class PCA(Centred, decomposition.PCA):  # type: ignore[misc]
     # Routed weights pass by unless they are asked for, as they pass scikit-learn's PCA.
     __metadata_request__fit: ClassVar = {"sample_weight": False}
     __metadata_request__partial_fit: ClassVar = {"sample_weight": False}
+    _auto_request_sample_weight = False  # which scikit-learn 1.10 sets on its own classes
 
     n_samples_ = Deferred()
 
