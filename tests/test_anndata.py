@@ -122,15 +122,16 @@ def test_genes_chosen_from_a_backed_raw_keep_their_names(tmp_path):
     cells.raw = cells.copy()
     cells[:, :5].copy().write_h5ad(tmp_path / "cells.h5ad")
     backed, genes = anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r"), ["g9", "g2", "g11"]
+    some = backed.raw[5:30, genes]  # an older AnnData keeps all the cells
     for raw, right in [
         (backed.raw, rows),
         (backed.raw[:, genes], rows[:, [9, 2, 11]]),
-        (backed.raw[5:30, genes], rows[5:30, [9, 2, 11]]),
+        (some, (rows[5:30] if some.n_obs < len(rows) else rows)[:, [9, 2, 11]]),
     ]:
         model = eigenpca.fit(raw, 2)
         assert_contract(model, right, 2)
         assert model.feature_names == tuple(raw.var_names)
-        np.testing.assert_allclose(
-            model.project(backed.raw[7:9]), model.project(cells[7:9]), atol=1e-4
-        )
+        cut = backed.raw[7:9]
+        right = cells[cut.obs_names]
+        np.testing.assert_allclose(model.project(cut), model.project(right), atol=1e-4)
     backed.file.close()

@@ -5,6 +5,7 @@ from collections import deque
 import dask.array as da
 import eigenpca
 import ml_dtypes
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -167,7 +168,8 @@ def test_long_whole_numbers_beside_a_masked_column(shape):
         assert_allclose(eigenpca.fit(rows, 2).singular_values, expected, rtol=1e-9)
 
 
-MIXED = {"a": X[:, 0].astype("f4"), "b": TICKS, "c": X[:, 1].astype("f2"), "d": X[:, 2] > 3}
+SHORTEST = "f2" if hasattr(nw, "Float16") and hasattr(pl, "Float16") else "f4"
+MIXED = {"a": X[:, 0].astype("f4"), "b": TICKS, "c": X[:, 1].astype(SHORTEST), "d": X[:, 2] > 3}
 MIXED_TYPES = tuple(column.dtype for column in MIXED.values())
 each_library = pytest.mark.parametrize(
     "make", [pd.DataFrame, pl.DataFrame, pa.table, pa.RecordBatch.from_pydict]

@@ -97,7 +97,7 @@ def test_one_row_no_rows_and_bad_rows(name, stored):
     every = statistic(X)
     row = stored(X[4])  # a matrix, in an older SciPy
     assert np.shape(statistic(row)) == row.shape[:-1] + every[4].shape
-    assert_allclose(statistic(stored(X[4])), every[4])
+    assert_allclose(np.ravel(statistic(row)), np.ravel(every[4]))
     assert statistic(stored(X[:0])).shape == every[:0].shape
     with pytest.raises(ValueError, match="9"):
         statistic(stored(X[:, :8]))

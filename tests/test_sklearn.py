@@ -160,7 +160,9 @@ def test_types_agree(fitted, applied):
         assert getattr(found, name).dtype == getattr(expected, name).dtype
     for method, given in (("transform", X), ("inverse_transform", X[:, :2])):
         ours, other = (getattr(pca, method)(given.astype(applied)) for pca in (found, expected))
-        assert ours.dtype == other.dtype
+        # Before 1.7, scikit-learn took short scores as they came.
+        is_old = method == "inverse_transform" and sklearn.__version__.startswith("1.6.")
+        assert ours.dtype == other.dtype or (is_old and applied in ("f2", "u1"))
         assert_same(ours, other, rtol)
 
 

@@ -169,8 +169,9 @@ def test_a_bad_cell_is_named(layout):
 def test_what_is_not_a_real_matrix_is_refused():
     with pytest.raises(TypeError, match="complex"):
         eigenpca.fit(scattered(5, 5, 0.5) * 1j)
-    with pytest.raises(ValueError, match="2 dimensions"):
-        eigenpca.fit(sp.coo_array(np.ones(5)))
+    vector = sp.coo_array(np.ones(5))  # one row, in an older SciPy
+    with pytest.raises(ValueError, match="2 dimensions" if vector.ndim == 1 else "1 row"):
+        eigenpca.fit(vector)
     with pytest.raises(ValueError, match="no rows"):
         eigenpca.fit(sp.csr_array((0, 5)))
     with pytest.raises(ValueError, match="limit is 2147483647"):
