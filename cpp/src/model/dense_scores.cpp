@@ -15,6 +15,9 @@ constexpr Index kBlockCells = Index{1} << 15;
 constexpr Index kLeastBlockRows = 24;
 // Floats in place become doubles anew for every four components. Past this many, a copy is quicker.
 constexpr Index kMostWidenedInPlace = 8;
+// So it is past this many where rows of floats lie whole pages apart, and evict each other.
+constexpr Index kMostPagesApartInPlace = 16;
+constexpr Index kFloatsInPage = 1024;
 
 }  // namespace
 
@@ -23,9 +26,12 @@ void score_dense_rows(const ModelState& model, const Rows& rows, Team& team,
                       const std::function<void(const Block&, Matrix&)>& action) {
   const Index count = model.n_components();
   const bool widens = std::is_same_v<T, double> && rows.type() != Type::float64;
+  const bool are_pages_apart = std::is_same_v<T, float> && model.cols() % kFloatsInPage == 0;
+  const Index most_in_place = widens            ? kMostWidenedInPlace
+                              : are_pages_apart ? kMostPagesApartInPlace
+                                                : count;
   // Rows in place would need the scales in the components, which are kept without them.
-  const LineForm<T> form({rows, model.centring},
-                         !model.is_scaled && (!widens || count <= kMostWidenedInPlace));
+  const LineForm<T> form({rows, model.centring}, !model.is_scaled && count <= most_in_place);
   std::optional<FloatCopy> made;
   const FloatCopy* copy = nullptr;
   if constexpr (std::is_same_v<T, float>)
