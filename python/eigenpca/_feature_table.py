@@ -10,11 +10,18 @@ from numpy.typing import NDArray
 from ._inputs.labels import component_names, pandas_index
 
 
-def feature_table(values: NDArray[Any], labels: Sequence[Any], prefix: str = "PC") -> Any:
+def feature_index(labels: Sequence[Any]) -> Any:
+    """None without labels."""
+    import pandas
+
+    return pandas_index(pandas, labels) if labels else None
+
+
+def feature_table(values: NDArray[Any], index: Any, prefix: str = "PC") -> Any:
     """From k x d values. It has a row for each feature, and is the caller's to change."""
     import pandas
 
-    index = pandas_index(pandas, labels) if labels else None
+    index = None if index is None else index.copy(deep=True)
     columns = _component_index(len(values), prefix).copy()
     return pandas.DataFrame(np.array(values).T, index, columns, copy=False)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _arguments, _core, _diagnostics, _mapping
-from ._feature_table import feature_table
+from ._feature_table import feature_index, feature_table
 from ._inputs import Kind, classify
 from ._inputs.gaps import Gapped, with_places
 from ._inputs.kinds import WRAPPERS
@@ -57,7 +57,7 @@ class Model:
     each feature has variance 1.
     """
 
-    __slots__ = ("__weakref__", "_core", "_labels")
+    __slots__ = ("__weakref__", "_core", "_index", "_labels")
 
     def __init__(self, core: _core.Model, labels: list[Any] | None = None) -> None:
         self._core = core
@@ -254,7 +254,9 @@ class Model:
         `table` is "loadings", "components", "correlations" or "contributions".
         """
         _arguments.choice("table", table, _TABLES)
-        return feature_table(getattr(self, table), self._labels or self._core.feature_names())
+        if not hasattr(self, "_index"):  # it takes longer to make than the table does
+            self._index = feature_index(self._labels or self._core.feature_names())
+        return feature_table(getattr(self, table), self._index)
 
     def truncate(
         self, n_components: int | None = None, *, variance: float | None = None

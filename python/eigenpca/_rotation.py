@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _arguments, _core, _mapping
-from ._feature_table import feature_table
+from ._feature_table import feature_index, feature_table
 from ._inputs.labels import ROTATED, component_names
 from ._progress import Callback
 
@@ -42,7 +42,8 @@ class Rotation:
 
     def to_frame(self) -> Any:
         """The loadings in pandas, with a row for each feature and the columns RC1, RC2, ..."""
-        return feature_table(self.loadings, self._labels or self._model.feature_names(), ROTATED)
+        index = feature_index(self._labels or self._model.feature_names())
+        return feature_table(self.loadings, index, ROTATED)
 
     def project(
         self,
