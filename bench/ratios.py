@@ -45,8 +45,6 @@ def scaling(machine: Machine) -> Iterator[Row]:
         "all": partial(fit, X, 128),
         "one core": partial(fit, X, 128, threads=1),
         "a tenth": partial(fit, X[:10_000], 128),
-        "float32": partial(fit, X, 1),
-        "float64": partial(fit, X.astype(np.float64), 1),
     }
     timings = in_turns(calls, 9, lambda: peaks.append((machine.flops(1), machine.flops())))
     seconds = {name: timing.seconds for name, timing in timings.items()}
@@ -57,9 +55,6 @@ def scaling(machine: Machine) -> Iterator[Row]:
         f"{gain:.2f}x (bare arithmetic: {every / one:.2f}x)",
     )
     yield "embeddings: ten times the rows", f"{seconds['all'] / seconds['a tenth']:.1f}x the time"
-    for name, speed in ("float32", 2), ("float64", 1):
-        share = X.size * X.shape[1] / speed / seconds[name] / every
-        yield f"a whole fit of 100,000 x 768 {name}, k=1", f"{share:.0%} of the arithmetic peak"
 
 
 def rank_deficient(machine: Machine) -> Iterator[Row]:
