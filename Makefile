@@ -1,7 +1,7 @@
 # Each target sets up what it needs in .venv. Only Python 3.11 or later and a C++ compiler are assumed.
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --no-compile
+PIP := $(BIN)/python -m pip install --quiet
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 CORE_CHECKS := asan tsan eigen-only clang eigen5 aarch64 no-avx short-long-double
