@@ -11,7 +11,7 @@ namespace eigenpca {
 // high + low += term, where low takes exactly what the rounding of high drops (Knuth's two-sum).
 // A Number is a double, or a short array of them.
 template <class Number, class Term>
-void add_compensated(Number& high, Number& low, Term given) {
+void add_compensated(Number& high, Number& low, const Term& given) {
   const Number term = given;
   const Number sum = high + term;
   const Number taken = sum - high;
