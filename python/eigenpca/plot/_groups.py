@@ -1,7 +1,7 @@
 """What colours the rows: categories, or a gradient of numbers or dates."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from numbers import Real
@@ -99,7 +99,7 @@ def _entries_and_levels(given: Any) -> tuple[Any, list[Any] | None]:
         # NumPy would read a chunked dictionary's nulls as its first level.
         return np.array(whole.to_pylist(), dtype=object), whole.dictionary.to_pylist()
     levels = getattr(dtype, "categories", None)
-    if levels is None:
+    if not isinstance(levels, Iterable):  # those of Polars 1.32 can be indexed without end
         return given, None
     return np.array(list(given), dtype=object), list(levels)
 
