@@ -56,6 +56,9 @@ def test_categories_keep_their_order_and_colours(groups):
 
 def test_a_polars_categorical_keeps_its_colours():
     groups = pl.Series(DOSES, dtype=pl.Categorical)
+    assert len(set(key(groups).values())) == len(set(DOSES))
+    if not hasattr(groups.dtype.categories, "__iter__"):
+        pytest.skip("this Polars does not list its categories")
     assert key(groups, slice(80, None)) == {"medium": key(groups)["medium"]}
 
 
