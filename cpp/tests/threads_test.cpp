@@ -87,6 +87,16 @@ TEST(a_cell_that_a_worker_finds_not_finite_is_reported_to_the_caller) {
   CHECK_THROWS(NotFinite, "X[5000, 7]", model.project(X, 3));
 }
 
+// The first of these finds no thread waiting, and the later ones do.
+TEST(small_fits_in_quick_succession_give_the_same_bits) {
+  const Table X = measurements(1500, 50);
+  Options options = keeping(5);
+  options.threads = 2;
+  const Model first = fit(X, options);
+  CHECK(first.report().passes == 1);
+  for (int turn = 0; turn < 20; ++turn) CHECK(fit(X, options).to_bytes() == first.to_bytes());
+}
+
 TEST(callers_may_fit_and_share_a_model_at_once) {
   const Table X = measurements(4000, 64);
   Options options = keeping(5);

@@ -30,7 +30,7 @@ constexpr double kSloppiness = 1e-5;
 // Entries within this many binary places of 1 need no scaling.
 constexpr int kSafeExponent = 32;
 // C is compared with its transpose in squares of this side.
-constexpr Index kSquare = 64;
+constexpr Index kSquare = 200;
 
 struct SymmetricPart {
   Matrix lower;
@@ -58,7 +58,7 @@ SymmetricPart symmetric_part(const Rows& C, double tolerance, Team& team) {
     const Index band = bands - 1 - task;
     const Span rows = piece(band, kSquare, size);
     for (Index i = rows.first; i < rows.end(); ++i) C.read_row(i, {0, i + 1}, &lower(i, 0));
-    Matrix above(kSquare, rows.count);
+    Matrix above(std::min(kSquare, size), rows.count);
     for (Index first = 0; first <= rows.first; first += kSquare) {
       for (Index j = first; j < std::min(first + kSquare, size); ++j)
         C.read_row(j, rows, &above(j - first, 0));

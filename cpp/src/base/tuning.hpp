@@ -1,5 +1,5 @@
-// Every threshold that chooses between two ways to the same answer. Tests lower them, so that small
-// matrices reach every path. A "flop" is one float64 operation of the product kernel at full speed.
+// The thresholds between two ways to the same answer that tests lower, so that small matrices reach
+// every path. A "flop" is one float64 operation of the product kernel at full speed.
 #pragma once
 
 #include <limits>

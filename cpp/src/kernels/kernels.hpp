@@ -126,6 +126,23 @@ struct Reflection {
   double* y;
 };
 
+// The arrays of shifts below have space for whole groups of this many.
+constexpr Index kShiftMultiple = 16;
+// Minors are brought back near 1 after this many rows, in which they cannot leave float64's range.
+constexpr Index kRowsPerRescaling = 6;
+
+// For a symmetric tridiagonal T with a norm near 1, and each of some shifts x: how many eigenvalues
+// lie below x, and Newton's step from x towards a root of det(T - xI).
+struct Characteristic {
+  const double* diagonal;
+  const double* couplings;  // -T(i, i - 1)^2, from -1e-38 down; 0 for the first row
+  Index size;
+  const double* shifts;
+  Index count;
+  std::int64_t* below;
+  double* steps;
+};
+
 // Rows of a sparse matrix B. Entry e is at columns[e - starts[0]] and values[e - starts[0]].
 template <class T>
 struct SparseBlock {
@@ -203,9 +220,12 @@ struct Narrowing {
 struct Rounding {
   Panels<float> block;
   Index rows, cols;
-  const float* turns;  // the cosine and the sine for each p
+  const float* turns;  // the cosine and the sine for each p; null: the angles are 0
   float* scales;
   Panels<Word> out;
+  // Whether the block is overwritten with what rounding drops from the turned and scaled rows. An
+  // odd number of rows then gains one.
+  bool leaves_remainders;
 };
 
 // totals += left' * right exactly, where the depth counts words. For rounded blocks, entry (i, j)
@@ -238,6 +258,7 @@ struct KernelSet {
   RealKernels<float> floats;
   RealKernels<double> doubles;
   void (*reflect)(const Reflection&);
+  void (*characteristic)(const Characteristic&);
   IntegerKernels integers;
   // Whether a product's entry has the same bits however its rows and columns are cut up.
   bool has_fixed_sums;

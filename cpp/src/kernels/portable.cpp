@@ -160,6 +160,30 @@ void reflect(const Reflection& job) {
   }
 }
 
+// With p_i the leading minor of i rows, p_i = (T_ii - x) p_(i-1) - T(i, i - 1)^2 p_(i-2).
+void characteristic(const Characteristic& job) {
+  using Lanes = Eigen::Array<double, 4, 1>;
+  for (Index first = 0; first < job.count; first += Lanes::SizeAtCompileTime) {
+    const Lanes x = Lanes::Map(job.shifts + first);
+    // The last two minors, and their derivatives negated.
+    Lanes p = Lanes::Ones(), p_before = Lanes::Zero(), g = p_before, g_before = p_before;
+    Eigen::Array<std::int64_t, 4, 1> changes = decltype(changes)::Zero();
+    for (Index row = 0; row < job.size; ++row) {
+      const Lanes shifted = job.diagonal[row] - x;
+      g_before = shifted * g + (job.couplings[row] * g_before + p);
+      p_before = shifted * p + job.couplings[row] * p_before;
+      p.swap(p_before);
+      g.swap(g_before);
+      changes += ((p < 0) != (p_before < 0)).cast<std::int64_t>();
+      if (row % kRowsPerRescaling != 0) continue;
+      const Lanes inverse = p.abs().max(p_before.abs()).inverse();
+      for (Lanes* each : {&p, &p_before, &g, &g_before}) *each *= inverse;
+    }
+    Lanes::Map(job.steps + first) = p / g;
+    std::copy(changes.begin(), changes.end(), job.below + first);
+  }
+}
+
 template <class T>
 void times_vector(const MatrixVector<T>& job, double* totals) {
   const ConstRow<T> vector(job.vector, job.length);
@@ -244,7 +268,8 @@ RealKernels<T> real_kernels() {
 }  // namespace
 
 KernelSet portable_kernels() {
-  return {"portable", real_kernels<float>(), real_kernels<double>(), reflect, {}, false};
+  return {"portable", real_kernels<float>(), real_kernels<double>(), reflect, characteristic, {},
+          false};
 }
 
 }  // namespace eigenpca::kernels

@@ -13,8 +13,6 @@ constexpr double kBasisRoundoffs = 8;
 // The excess of a pair that has not converged is kept within these, so that its logarithm is too.
 constexpr double kLeastExcess = 1.01;
 constexpr double kGreatestExcess = 1e16;
-// Values within this many tolerances of each other may be copies of one.
-constexpr double kCopyTolerances = 4;
 
 }  // namespace
 
@@ -39,22 +37,25 @@ Convergence judge(const Vector& values, const Vector& residuals, const Vector& r
   return found;
 }
 
-// Random entries of size `noise` make an m x m matrix of norm 2 sqrt(m) noise, which moves the
-// values. They also make vectors of length sqrt(size) noise, which add to the residuals; but a
-// residual is allowed sqrt(t1 / t) times as much as a value's error.
-Vector rounding_of(const Vector& values, const Operator& matrix, const Recurrence& recurrence) {
+// Random errors of size `noise` make vectors of length sqrt(size) noise, and an m x m matrix of
+// norm 2 sqrt(m) noise. The greater adds to the residuals; but a residual is allowed sqrt(t1 / t)
+// times as much as a value's error.
+Vector rounding_of(const Vector& values, const Matrix& vectors, const Operator& matrix,
+                   const Recurrence& recurrence) {
   const Eigen::ArrayXd t = values.cwiseMax(0);
   const double largest = t[0];
   if (largest == 0) return Vector::Constant(t.size(), matrix.error.absolute);
   const double own = kBasisRoundoffs + recurrence.roundoffs();
-  const double noise = recurrence.noise();
-  const double known = matrix.error.absolute + matrix.error.of_cells * std::sqrt(largest) +
-                       own * kRoundoff<double> * largest;
-  const double in_values = 2 * noise * std::sqrt(1.0 * recurrence.basis_size());
-  const double in_residuals = noise * std::sqrt(1.0 * matrix.cost.size);
+  const double known = matrix.error.absolute + own * kRoundoff<double> * largest;
+  const double in_residuals =
+      recurrence.noise() * std::sqrt(1.0 * std::max(matrix.cost.size, 4 * recurrence.basis_size()));
   // The noise shows the rest of a coarse basis's rounding.
   const double relative = matrix.error.relative + kBasisRoundoffs * matrix.cost.basis.roundoff;
-  return known + relative * t + ((t / largest).sqrt() * in_residuals).max(in_values);
+  Eigen::ArrayXd of_cells =
+      Eigen::ArrayXd::Constant(t.size(), matrix.error.of_cells * std::sqrt(largest));
+  if (matrix.error.most_of_cells) of_cells = of_cells.min(*matrix.error.most_of_cells * t.sqrt());
+  return known + of_cells + relative * t +
+         ((t / largest).sqrt() * in_residuals).max(recurrence.spreads(vectors).array());
 }
 
 bool may_miss_copies(const Vector& values, const Tolerance& tolerance, Index block) {

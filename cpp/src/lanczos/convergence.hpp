@@ -12,6 +12,9 @@ namespace eigenpca::lanczos {
 // What a pair's residual and rounding may come to together, given its value and the largest.
 using Tolerance = std::function<double(double value, double largest)>;
 
+// Values within this many tolerances of each other may be copies of one.
+constexpr double kCopyTolerances = 4;
+
 struct Convergence {
   Index converged = 0;       // how many leading pairs are within their tolerance
   double excess = 0;         // the worst residual over what it may be; 0 if all have converged
@@ -22,8 +25,9 @@ struct Convergence {
 Convergence judge(const Vector& values, const Vector& residuals, const Vector& rounding,
                   const Tolerance& tolerance);
 
-// The rounding of each Ritz value.
-Vector rounding_of(const Vector& values, const Operator& matrix, const Recurrence& recurrence);
+// The rounding of each Ritz value, given its eigenvector of T.
+Vector rounding_of(const Vector& values, const Matrix& vectors, const Operator& matrix,
+                   const Recurrence& recurrence);
 
 // A block of b vectors finds at most b copies of an eigenvalue. True if it found that many above
 // the last value wanted, so that there may be more.

@@ -26,28 +26,44 @@ struct Test {
   Matrix vectors;   // their eigenvectors of T
   Vector errors;
   Convergence state;
-  double next_value = 0;
+  Vector next_values{};
 };
+
+// From the values and residuals of the pairs wanted and of at most a block more. A block finds only
+// so many copies of a value, so nothing is known past one that may be the last wanted over again.
+Vector next_values_of(const Vector& values, const Vector& residuals, Index count,
+                      const Tolerance& tolerance) {
+  const double last = values[count - 1];
+  if (residuals.size() == count) return Vector::Constant(1, last);
+  const auto is_resolved = [&](Index i) {
+    return residuals[i] < (last - values[i]) / (i + 1 - count) / 2;
+  };
+  Index end = count + 1;
+  if (last - values[count] > kCopyTolerances * tolerance(last, values[0]) && is_resolved(count)) {
+    while (end < residuals.size() && is_resolved(end)) ++end;
+  }
+  return values.segment(count, end - count) + residuals.segment(count, end - count);
+}
 
 Test test_of(const Recurrence& recurrence, const SymmetricEigen& projected, const Operator& matrix,
              const Target& target, Index step) {
   const Index count = target.how_many(projected.values());
   if (count == 0) return {step, 0, {}, {}, {}};
   const Vector values = projected.values().head(count);
-  Matrix vectors = projected.vectors(std::min(count + 1, projected.values().size()));
+  const Index more = target.wants_next_values ? matrix.cost.block : 1;
+  Matrix vectors = projected.vectors(std::min(count + more, projected.values().size()));
   Vector residuals = recurrence.residuals(vectors);
-  const double next_value =
-      vectors.rows() > count ? projected.values()[count] + residuals[count] : values[count - 1];
+  Vector next_values = next_values_of(projected.values(), residuals, count, target.tolerance);
   vectors.conservativeResize(count, Eigen::NoChange);
   residuals.conservativeResize(count);
-  const Vector rounding = rounding_of(values, matrix, recurrence);
+  const Vector rounding = rounding_of(values, vectors, matrix, recurrence);
   const Vector counted = target.locked != nullptr ? Vector::Zero(count) : rounding;
   return {step,
           count,
           std::move(vectors),
           residuals + rounding,
           judge(values, residuals, counted, target.tolerance),
-          next_value};
+          std::move(next_values)};
 }
 
 // The steps that the slowest pair still needs.
@@ -105,7 +121,7 @@ Result run(const Operator& matrix, const Target& target, Index block, Team& team
     if (test.count > 0 && test.state.converged == test.count) {
       Pairs pairs{values.head(test.count).cwiseMax(0), recurrence.ritz_vectors(test.vectors)};
       return {Ending::converged,      test.count, std::move(pairs),
-              std::move(test.errors), 0,          test.next_value};
+              std::move(test.errors), 0,          std::move(test.next_values)};
     }
     if (spans_all) break;
 

@@ -24,6 +24,7 @@ struct Target {
   double budget = std::numeric_limits<double>::infinity();
   // For deflation: vectors to stay orthogonal to. The tolerance is then for the residual alone.
   const Matrix* locked = nullptr;
+  bool wants_next_values = false;  // more than the first
 };
 
 enum class Ending : std::uint8_t { converged, too_slow, too_inexact, overflow, too_large };
@@ -34,8 +35,9 @@ struct Result {
   Pairs pairs;          // if all have
   Vector errors;        // of each of those: its residual plus its rounding
   double bytes = 0;     // that the run needs, if it is too large
-  // About the most that the value after the pairs can be: its Ritz value plus its residual.
-  double next_value = 0;
+  // About the most that the values after the pairs can be: a Ritz value plus its residual for the
+  // first, and for as many more as are asked for and resolved.
+  Vector next_values{};
 };
 
 Result largest_pairs(const Operator& matrix, const Target& target, Team& team);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "linalg/matrix.hpp"
 
@@ -21,8 +22,11 @@ struct OperatorCost {
 struct OperatorError {
   double absolute = 0;  // how far S is from the matrix that it stands for
   double of_cells = 0;  // where S = M'M, the norm of the error in M, doubled
-  double relative =
-      0;  // a bias of the sums, which acts like a change of S and so cannot be measured
+  // A bias of the sums, which acts like a change of S and so cannot be measured.
+  double relative = 0;
+  // A sure bound on of_cells, where the pairs of M'M are themselves the answer. Singular values
+  // move by no more than the error in M, so this times sqrt(t) will do in place of the second term.
+  std::optional<double> most_of_cells{};
 };
 
 struct Operator {

@@ -4,6 +4,12 @@
 #include <cmath>
 
 namespace eigenpca::lanczos {
+namespace {
+
+// A smaller block has too few entries to show its own error.
+constexpr Index kLeastMeasuredBlock = 8;
+
+}  // namespace
 
 Recurrence::Recurrence(Index size, Index block, const Matrix* locked, RandomStream random,
                        Team& team, const Precision& basis)
@@ -20,6 +26,7 @@ void Recurrence::reserve(Index capacity) {
   if (capacity <= t_.rows()) return;
   basis_.reserve(locked_ + capacity);
   t_.conservativeResize(capacity, capacity);
+  entry_sizes_.conservativeResize(capacity);
 }
 
 bool Recurrence::step(const std::function<Matrix(const Matrix&)>& times) {
@@ -43,9 +50,14 @@ bool Recurrence::step(const std::function<Matrix(const Matrix&)>& times) {
 
   const auto diagonal = row.rightCols(block);
   const auto uncoupled = row.middleCols(locked_, coupled_from_ - locked_);
-  const double stray =
-      uncoupled.squaredNorm() + (diagonal - diagonal.transpose()).squaredNorm() / 2;
+  const double asymmetry = (diagonal - diagonal.transpose()).norm();
+  const double stray = uncoupled.squaredNorm() + asymmetry * asymmetry / 2;
   noise_ = std::max(noise_, std::sqrt(stray / (uncoupled.size() + diagonal.size())));
+  // A product's error goes with its length, which is far greater in the steps that find the largest
+  // pairs. The uncoupled entries show those steps' errors again and again; the asymmetry does not.
+  const double own = block >= kLeastMeasuredBlock ? asymmetry / block : noise_;
+  entry_sizes_.segment(first - locked_, block).setConstant(own);
+  sum_of_sizes_ += block * own;
   coupled_from_ = first;
 
   if (unspanned() >= block) {
@@ -62,10 +74,22 @@ bool Recurrence::step(const std::function<Matrix(const Matrix&)>& times) {
 void Recurrence::restart(const Pairs& kept) {
   restart_roundoffs_ = roundoffs();
   const Matrix vectors = ritz_vectors(kept.vectors);
+  entry_sizes_.head(vectors.rows()) = sizes_of(kept.vectors);
   basis_.shrink(locked_);
   basis_.append(vectors);
   t_.topLeftCorner(vectors.rows(), vectors.rows()) = kept.values.asDiagonal();
   coupled_from_ = locked_;  // the next block is coupled to all of them
+}
+
+Vector Recurrence::sizes_of(const Matrix& eigenvectors) const {
+  return eigenvectors.cwiseAbs2().lazyProduct(entry_sizes_.head(basis_size()));
+}
+
+// Twice the length of a row of the error, in the basis of those eigenvectors.
+Vector Recurrence::spreads(const Matrix& eigenvectors) const {
+  return 2 * (sizes_of(eigenvectors) * sum_of_sizes_)
+                 .cwiseSqrt()
+                 .cwiseMin(noise_ * std::sqrt(1.0 * basis_size()));
 }
 
 double Recurrence::roundoffs() const {

@@ -36,6 +36,8 @@ class Recurrence {
   ConstMatrixRef projected() const { return t_.topLeftCorner(basis_size(), basis_size()); }
   // The root mean square of the entries of T that should be 0, in the step where it was largest.
   double noise() const { return noise_; }
+  // How far that error can move the value of each of these eigenvectors of T, even in a cluster.
+  Vector spreads(const Matrix& eigenvectors) const;
   // What decomposing T adds to a residual, in roundoffs of the largest value. A restart takes T's
   // eigenpairs for exact, so each leaves its error behind.
   double roundoffs() const;
@@ -46,6 +48,7 @@ class Recurrence {
 
  private:
   Index unspanned() const { return basis_.length() - basis_.size(); }
+  Vector sizes_of(const Matrix& eigenvectors) const;
 
   Team& team_;
   Basis basis_;  // the locked vectors, then Q
@@ -56,6 +59,9 @@ class Recurrence {
   Matrix remainder_;  // W
   Matrix next_;
   double noise_ = 0;
+  // Entry (a, b) of T is off by about sqrt(e_a e_b). The sum has the vectors that restarts dropped.
+  Vector entry_sizes_;
+  double sum_of_sizes_ = 0;
   double restart_roundoffs_ = 0;
 };
 

@@ -11,7 +11,7 @@ namespace {
 // A run needs about this many vectors for each pair, this many steps besides, and this many tests.
 constexpr double kVectorsPerPair = 2.6;
 constexpr double kExtraSteps = 9;
-constexpr double kExtraStepsOnNoise = 35;
+constexpr double kExtraStepsOnNoise = 55;
 constexpr double kTestsPerRun = 1.7;
 // Orthonormalising a block, per cell and vector in it.
 constexpr double kBlockQrCost = 16;

@@ -46,25 +46,17 @@ using FastSvd = Eigen::BDCSVD<Eigen::MatrixXd>;
 using SureSvd = Eigen::JacobiSVD<Eigen::MatrixXd>;
 #endif
 
-Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solved(const Tridiagonal& t, int options) {
-  Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver;
-  solver.computeFromTridiagonal(t.diagonal, t.beside.head(t.size() - 1), options);
-  if (solver.info() != Eigen::Success) {
-    throw std::runtime_error("the symmetric eigensolver did not converge");
-  }
-  return solver;
-}
-
 }  // namespace
 
 void reduce_in_blocks(TridiagonalForm& form, Team& team) { reduce_in_one_pass_a_step(form, team); }
 
-Vector all_values(const Tridiagonal& t) {
-  return solved(t, Eigen::EigenvaluesOnly).eigenvalues().reverse();
-}
-
 Matrix all_vectors(const Tridiagonal& t, int /*threads*/) {
-  return solved(t, Eigen::ComputeEigenvectors).eigenvectors().rowwise().reverse().transpose();
+  Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver;
+  solver.computeFromTridiagonal(t.diagonal, t.beside.head(t.size() - 1));
+  if (solver.info() != Eigen::Success) {
+    throw std::runtime_error("the symmetric eigensolver did not converge");
+  }
+  return solver.eigenvectors().rowwise().reverse().transpose();
 }
 
 // QR iteration turns each vector by a number of rotations that grows with the size, and their

@@ -11,7 +11,6 @@ extern "C" {
 void EIGENPCA_BLAS(dsytrd_)(const char* uplo, const int* n, double* a, const int* lda, double* d,
                             double* e, double* tau, double* work, const int* lwork, int* info,
                             std::size_t);
-void EIGENPCA_BLAS(dsterf_)(const int* n, double* d, double* e, int* info);
 void EIGENPCA_BLAS(dstedc_)(const char* compz, const int* n, double* d, double* e, double* z,
                             const int* ldz, double* work, const int* lwork, int* iwork,
                             const int* liwork, int* info, std::size_t);

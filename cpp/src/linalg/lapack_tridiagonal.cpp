@@ -20,21 +20,6 @@ void reduce_in_blocks(TridiagonalForm& form, Team& team) {
   lapack::require_success(info, "dsytrd");
 }
 
-// These routines use no BLAS with threads or buffers, so they need no turn.
-Vector all_values(const Tridiagonal& t) {
-  const int n = lapack::narrow(t.size());
-  int info = 0;
-  Tridiagonal copy = t;
-  EIGENPCA_BLAS(dsterf_)(&n, copy.diagonal.data(), copy.beside.data(), &info);
-  if (info != 0) {
-    copy = t;
-    EIGENPCA_BLAS(dsteqr_)("N", &n, copy.diagonal.data(), copy.beside.data(), nullptr, &n, nullptr,
-                           &info, 1);
-  }
-  lapack::require_success(info, "dsteqr");
-  return copy.diagonal.reverse();
-}
-
 // By divide and conquer, or if that fails, by QR iteration.
 Matrix all_vectors(const Tridiagonal& t, int threads) {
   const int n = lapack::narrow(t.diagonal.size());

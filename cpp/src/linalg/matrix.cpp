@@ -1,5 +1,6 @@
 #include "linalg/matrix.hpp"
 
+#include "kernels/dispatch.hpp"
 #include "platform/memory.hpp"
 
 namespace eigenpca {
@@ -36,12 +37,28 @@ void scale_symmetric(Matrix& lower, const Vector& factors) {
   }
 }
 
+// A few rows at a time, which stay in the cache for both of their uses by every vector.
 Matrix times_symmetric(const ConstMatrixRef& vectors, const Matrix& lower) {
+  constexpr Index abreast = 4;
+  const auto& doubles = kernels::active<double>();
   Matrix products = Matrix::Zero(vectors.rows(), vectors.cols());
-  for (Index i = 0; i < lower.rows(); ++i) {
+  for (Index first = 0; first < lower.rows(); first += abreast) {
+    const Index count = std::min(abreast, lower.rows() - first);
     for (Index p = 0; p < vectors.rows(); ++p) {
-      products(p, i) += lower.row(i).head(i + 1).dot(vectors.row(p).head(i + 1));
-      products.row(p).head(i) += vectors(p, i) * lower.row(i).head(i);
+      const double* const q = vectors.row(p).data();
+      double* const y = &products(p, 0);
+      if (first > 0) {
+        doubles.times_vector({&lower(first, 0), count, first, lower.cols(), q}, y + first);
+        doubles.transposed_times_vector({&lower(first, 0), count, first, lower.cols(), q + first},
+                                        y);
+      }
+      for (Index i = first; i < first + count; ++i) {
+        for (Index j = first; j < i; ++j) {
+          y[i] += lower(i, j) * q[j];
+          y[j] += lower(i, j) * q[i];
+        }
+        y[i] += lower(i, i) * q[i];
+      }
     }
   }
   return products;

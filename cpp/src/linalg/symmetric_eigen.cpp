@@ -38,7 +38,7 @@ SymmetricEigen::SymmetricEigen(const ConstMatrixRef& lower, Team& team) : team_(
   size > tuning.largest_fused_reduction ? reduce_in_blocks(*form_, team)
                                         : reduce_in_one_pass_a_step(*form_, team);
   complete_reflectors(*form_);
-  values_ = unit_ * all_values(form_->t);
+  values_ = unit_ * all_values(form_->t, team);
 }
 
 SymmetricEigen::~SymmetricEigen() = default;

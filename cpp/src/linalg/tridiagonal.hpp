@@ -32,12 +32,14 @@ void complete_reflectors(TridiagonalForm& form);
 // From eigenvectors of T, one a row, to those of S.
 void turn_back(const TridiagonalForm& form, Matrix& vectors, Team& team);
 
+// In bisection.cpp: from the largest down.
+Vector all_values(const Tridiagonal& t, Team& team);
+
 // In twisted.cpp: the vectors for these values in O(n) each, or nothing if they lie too close.
 std::optional<Matrix> twisted_vectors(const Tridiagonal& t, const Vector& values, Team& team);
 
-// From LAPACK or from Eigen. Values fall, and vectors are in their order.
+// From LAPACK or from Eigen. Vectors are in the order of falling values.
 void reduce_in_blocks(TridiagonalForm& form, Team& team);
-Vector all_values(const Tridiagonal& t);
 Matrix all_vectors(const Tridiagonal& t, int threads);
 
 }  // namespace eigenpca

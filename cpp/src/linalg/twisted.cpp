@@ -5,6 +5,7 @@
 // their values, so the result is tested.
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cmath>
 
 #include "linalg/tridiagonal.hpp"
@@ -100,27 +101,26 @@ std::optional<Matrix> twisted_vectors(const Tridiagonal& t, const Vector& values
       kRoundoff<double> * std::max(std::abs(values[0]), std::abs(values[count - 1]));
   Matrix vectors = uninitialised(count, t.size());
   Vector corrected = values;
-  team.for_each(ceil_div(count, kAbreast), team.parts(kEntryCost * count * t.size()),
-                [&](Index index, int) {
-                  const Span own = piece(index, kAbreast, count);
-                  Twist twist(t.size());
-                  Lanes shifts = Lanes::Constant(values[own.first]);
-                  // The first round only moves each value to its vector's Rayleigh quotient.
-                  for (const bool is_last : {false, true}) {
-                    shifts.head(own.count) = corrected.segment(own.first, own.count);
-                    twist.factor(t, shifts);
-                    for (Index lane = 0; lane < own.count; ++lane) {
-                      auto z = vectors.row(own.first + lane);
-                      const double squares = twist.solve(lane, z);
-                      corrected[own.first + lane] += twist.gamma[lane] / squares;
-                      if (is_last) z *= 1 / std::sqrt(squares);
-                    }
-                  }
-                });
+  const int workers = team.parts(kEntryCost * count * t.size());
+  team.for_each(ceil_div(count, kAbreast), workers, [&](Index index, int) {
+    const Span own = piece(index, kAbreast, count);
+    Twist twist(t.size());
+    Lanes shifts = Lanes::Constant(values[own.first]);
+    // The first round only moves each value to its vector's Rayleigh quotient.
+    for (const bool is_last : {false, true}) {
+      shifts.head(own.count) = corrected.segment(own.first, own.count);
+      twist.factor(t, shifts);
+      for (Index lane = 0; lane < own.count; ++lane) {
+        auto z = vectors.row(own.first + lane);
+        const double squares = twist.solve(lane, z);
+        corrected[own.first + lane] += twist.gamma[lane] / squares;
+        if (is_last) z *= 1 / std::sqrt(squares);
+      }
+    }
+  });
   if (!((corrected - values).array().abs() <= kCorrectionRoundoffs * roundoff).all())
     return std::nullopt;
 
-  Vector residual;
   for (Index i = 0; i < count; ++i) {
     auto z = vectors.row(i);
     const auto before =
@@ -131,10 +131,23 @@ std::optional<Matrix> twisted_vectors(const Tridiagonal& t, const Vector& values
       z -= overlaps.transpose().lazyProduct(before);
       z *= 1 / z.norm();
     }
-    if (!(residual_of(t, corrected[i], z.transpose(), residual) <= kResidualRoundoffs * roundoff))
-      return std::nullopt;
   }
-  if (!are_orthonormal(vectors)) return std::nullopt;
+  std::atomic<bool> are_accurate = true;
+  // The test of them all together is the first task.
+  team.for_each(1 + ceil_div(count, kAbreast), workers, [&](Index task, int) {
+    if (task == 0) {
+      if (!are_orthonormal(vectors)) are_accurate = false;
+      return;
+    }
+    const Span own = piece(task - 1, kAbreast, count);
+    Vector residual;
+    for (Index i = own.first; i < own.end(); ++i) {
+      if (!(residual_of(t, corrected[i], vectors.row(i).transpose(), residual) <=
+            kResidualRoundoffs * roundoff))
+        are_accurate = false;
+    }
+  });
+  if (!are_accurate) return std::nullopt;
   return vectors;
 }
 

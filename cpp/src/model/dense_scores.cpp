@@ -17,19 +17,24 @@ constexpr Index kLeastBlockRows = 24;
 constexpr Index kMostWidenedInPlace = 8;
 // So it is past this many where rows of floats lie whole pages apart, and evict each other.
 constexpr Index kMostPagesApartInPlace = 16;
-constexpr Index kFloatsInPage = 1024;
+constexpr Index kPageBytes = 4096;
+
+bool are_pages_apart(const Rows& rows) {
+  if (rows.n_rows() < 2) return false;
+  return rows.source().window({0, 2}, {0, 1}).cells.dense()->row_stride % kPageBytes == 0;
+}
 
 }  // namespace
 
 template <class T>
-void score_dense_rows(const ModelState& model, const Rows& rows, Team& team,
-                      const std::function<void(const Block&, Matrix&)>& action) {
+void score_dense_rows(const ModelState& model, const Rows& rows, bool keeps_rows_whole, Team& team,
+                      const TakeScores& take) {
   const Index count = model.n_components();
   const bool widens = std::is_same_v<T, double> && rows.type() != Type::float64;
-  const bool are_pages_apart = std::is_same_v<T, float> && model.cols() % kFloatsInPage == 0;
-  const Index most_in_place = widens            ? kMostWidenedInPlace
-                              : are_pages_apart ? kMostPagesApartInPlace
-                                                : count;
+  const bool clashes = std::is_same_v<T, float> && are_pages_apart(rows);
+  const Index most_in_place = widens    ? kMostWidenedInPlace
+                              : clashes ? kMostPagesApartInPlace
+                                        : count;
   // Rows in place would need the scales in the components, which are kept without them.
   const LineForm<T> form({rows, model.centring}, !model.is_scaled && count <= most_in_place);
   std::optional<FloatCopy> made;
@@ -49,32 +54,39 @@ void score_dense_rows(const ModelState& model, const Rows& rows, Team& team,
       round_up(std::max(kBlockCells / width, rows.by_column() ? kernels::kPanelMultiple : 1),
                kLeastBlockRows);
   const int parts = team.parts(2.0 * rows.n_rows() * (model.cols() + 8) * (count + 16));
-  // For one block of rows, each thread takes some components, and keeps them in its own cache.
-  const int shares = rows.n_rows() <= block_rows ? parts : 1;
-  const int workers = parts / shares;
-  Slots<LineReader<T>> readers(workers);
-  Slots<Matrix> buffers(workers);
-  Sweep::dense(form.matrix, block_rows, workers).run(team, [&](const Block& block) {
-    LineReader<T>& reader = readers.at(block.worker, form, block_rows, width);
-    Matrix& scores = resized(buffers.at(block.worker), block.rows.count, count);
-    scores.setZero();
+  const auto score = [&](const Block& block, Span own, LineReader<T>& reader, Matrix& scores) {
+    resized(scores, block.rows.count, own.count).setZero();
     for (Index band = 0; band < ceil_div(model.cols(), width); ++band) {
       const Span cols = piece(band, width, model.cols());
       const auto lines = reader.read(block.rows, cols);
-      const kernels::Lookahead ahead = reader.locate(block.next_rows, cols);
-      team.for_each(shares, shares, [&](Index share, int) {
-        const Span own = stretch(share, shares, count, kernels::kRowMultiple);
-        add_dots(lines, components(own, cols), scores.middleCols(own.first, own.count), ahead);
-      });
+      add_dots(lines, components(own, cols), scores, reader.locate(block.next_rows, cols));
     }
-    if (copy != nullptr && form.is_in_place()) scores.rowwise() -= copy->low_scores;
-    action(block, scores);
+    if (copy != nullptr && form.is_in_place())
+      scores.rowwise() -= copy->low_scores.segment(own.first, own.count);
+    take(block, own.first, scores);
+  };
+  Sweep sweep = Sweep::dense(form.matrix, block_rows, parts);
+  if (rows.n_rows() <= block_rows && !keeps_rows_whole) {
+    // Each thread keeps its components in its own cache, and touches little that another has.
+    sweep.stretches = 1;
+    sweep.bands = std::min<Index>(parts, ceil_div(count, kernels::kRowMultiple));
+    return sweep.run(team, [&, bands = sweep.bands](const Block& block) {
+      LineReader<T> reader(form, block_rows, width);
+      Matrix scores;
+      score(block, stretch(block.band, bands, count, kernels::kRowMultiple), reader, scores);
+    });
+  }
+  Slots<LineReader<T>> readers(parts);
+  Slots<Matrix> buffers(parts);
+  sweep.run(team, [&](const Block& block) {
+    score(block, {0, count}, readers.at(block.worker, form, block_rows, width),
+          buffers.at(block.worker));
   });
 }
 
-template void score_dense_rows<float>(const ModelState&, const Rows&, Team&,
-                                      const std::function<void(const Block&, Matrix&)>&);
-template void score_dense_rows<double>(const ModelState&, const Rows&, Team&,
-                                       const std::function<void(const Block&, Matrix&)>&);
+template void score_dense_rows<float>(const ModelState&, const Rows&, bool, Team&,
+                                      const TakeScores&);
+template void score_dense_rows<double>(const ModelState&, const Rows&, bool, Team&,
+                                       const TakeScores&);
 
 }  // namespace eigenpca

@@ -86,10 +86,11 @@ bool dense_blocks(const ModelState& model, const Rows& rows, Need need, Team& te
                   const Visitor& visit) {
   std::atomic<bool> finite = true;
   if (need == Need::scores) {
-    score_dense_rows<double>(model, rows, team, [&](const Block& block, Matrix& scores) {
-      Measured measured{{block.rows, scores, {}}, {}};
-      if (!visit.block(block.stretch, measured)) finite = false;
-    });
+    score_dense_rows<double>(model, rows, true, team,
+                             [&](const Block& block, Index, Matrix& scores) {
+                               Measured measured{{block.rows, scores, {}}, {}};
+                               if (!visit.block(block.stretch, measured)) finite = false;
+                             });
     return finite;
   }
   const Index count = model.n_components();

@@ -43,10 +43,12 @@ bool project_dense(const ModelState& model, const Rows& rows, const OutputView& 
     return map_blocks<T>(model, Direction::project, rows, out, team);
   }
   std::atomic<bool> finite = true;
-  score_dense_rows<T>(model, rows, team, [&](const Block& block, Matrix& scores) {
-    if (model.origin.whiten) scores *= model.to_scores.asDiagonal();
-    if (!store(scores, out, block.rows.first, 0)) finite = false;
-  });
+  score_dense_rows<T>(model, rows, false, team,
+                      [&](const Block& block, Index first, Matrix& scores) {
+                        if (model.origin.whiten)
+                          scores *= model.to_scores.segment(first, scores.cols()).asDiagonal();
+                        if (!store(scores, out, block.rows.first, first)) finite = false;
+                      });
   return finite;
 }
 

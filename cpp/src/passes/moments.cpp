@@ -61,11 +61,8 @@ void shift_likely_far_columns(Centring& centring, const Rows& rows) {
   constexpr Index count = kSampleRuns * kSampleRunRows;
   SparseReader<double> reader(rows, centring);
   std::vector<std::uint8_t> stored(rows.cols());
-  RandomStream random;
-  for (Index i = 0; i < count; ++i) {
-    const Span own = stretch(i, count, rows.n_rows());
-    const auto& row =
-        reader.read_stored({own.first + static_cast<Index>(random.uniform() * own.count), 1});
+  for (const Index i : spread_at_random(count, rows.n_rows())) {
+    const auto& row = reader.read_stored({i, 1});
     std::for_each_n(row.columns, row.starts[1] - row.starts[0], [&](Index j) { ++stored[j]; });
   }
   for (Index j = 0; j < rows.cols(); ++j) {
@@ -76,6 +73,16 @@ void shift_likely_far_columns(Centring& centring, const Rows& rows) {
 }
 
 }  // namespace
+
+std::vector<Index> spread_at_random(Index count, Index length) {
+  std::vector<Index> indices(count);
+  RandomStream random;
+  for (Index i = 0; i < count; ++i) {
+    const Span own = stretch(i, count, length);
+    indices[i] = own.first + static_cast<Index>(random.uniform() * own.count);
+  }
+  return indices;
+}
 
 Centring Moments::centring() const {
   Centring centring{mean, Vector::Ones(norms.size()), {}};

@@ -40,4 +40,7 @@ Moments moments_from(const Rows& rows, const Centring& centring, const ColumnTot
 // Repeats that pass, changing the centring, until the totals can be trusted.
 ColumnTotals trusted_totals(const Rows& rows, Centring& centring, bool center, Team& team);
 
+// One index from each of `count` equal stretches of [0, length), the same on every call.
+std::vector<Index> spread_at_random(Index count, Index length);
+
 }  // namespace eigenpca

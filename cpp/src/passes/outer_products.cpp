@@ -7,6 +7,7 @@
 #include "base/tuning.hpp"
 #include "passes/chunk_pass.hpp"
 #include "passes/sweep.hpp"
+#include "platform/memory.hpp"
 
 namespace eigenpca {
 namespace {
@@ -14,8 +15,12 @@ namespace {
 // Each thread needs this many rows a column to repay totals of its own. Sharing one matrix costs
 // 15% where cores share no cache.
 constexpr double kPrivateRowsPerColumn = 2;
-// Threads that share the totals take squares of this side in turn.
+// Threads that share the totals take squares of about this side in turn.
 constexpr Index kSquare = 2 * kernels::kPanelMultiple;
+// Work that repays totals of its own, if a thread is already waiting to take it.
+constexpr double kFlopsPerSharedPart = 2e6;
+// From this width on, the memory above the diagonal is worth giving back.
+constexpr Index kLeastWidthToRelease = 5000;
 
 // One for each stretch or slot, made by the thread that first needs it.
 class Packers {
@@ -95,11 +100,12 @@ class LowerSum {
 
 // Each thread takes a stretch of the rows, and prefetches its next block while it multiplies.
 OuterProducts add_privately(const Oriented& matrix, const Precision& precision, int parts,
-                            Team& team) {
+                            int workers, Team& team) {
   const Span cols{0, matrix.width()};
   Packers packers(matrix, precision, parts);
   Slots<LowerSum> sums(parts);
-  Sweep sweep = Sweep::dense(matrix, Packer::block_rows(precision), parts);
+  Sweep sweep = Sweep::dense(matrix, Packer::block_rows(precision), workers);
+  sweep.stretches = parts;
   sweep.multiple = 4;
   sweep.run(team, [&](const Block& block) {
     Packer& packer = packers[block.stretch];
@@ -111,6 +117,13 @@ OuterProducts add_privately(const Oriented& matrix, const Precision& precision, 
   });
   LowerSum& all = sums.merged([](LowerSum& sum, const LowerSum& other) { sum.merge(other); });
   return packers.result(std::move(all).total());
+}
+
+// A larger square reads less for each product, but the threads need several each.
+Index side_for(Index width, int workers) {
+  const auto are_many = [&](Index side) { return width * width >= 8 * side * side * workers; };
+  if (are_many(2 * kSquare)) return 2 * kSquare;
+  return are_many(kSquare) || workers <= 2 ? kSquare : kSquare / 2;
 }
 
 // The squares on and below the diagonal, the largest first so that threads finish together.
@@ -141,13 +154,14 @@ OuterProducts add_together(const Oriented& matrix, const Precision& precision, i
       bytes / (kBlockDepth * width * (precision == kFloat64 ? sizeof(double) : sizeof(float))));
   const Index wanted = std::max<Index>(width > tuning.widest_cached_totals ? 4 : 2, workers);
   const Index slots = std::max<Index>(1, std::min({blocks, wanted, affordable}));
-  const bool few_squares = width * width < 8 * kSquare * kSquare * workers;
-  const auto squares = lower_squares(width, few_squares && workers > 2 ? kSquare / 2 : kSquare);
+  const auto squares = lower_squares(width, side_for(width, workers));
 
   LowerSum sum(uninitialised(width, width));
   team.for_each(ceil_div(width, kSquare), workers, [&](Index band, int) {
     const Span rows = piece(band, kSquare, width);
     sum.running.middleRows(rows.first, rows.count).setZero();
+    for (Index i = rows.first; width >= kLeastWidthToRelease && i < rows.end(); ++i)
+      release_zeros(&sum.running(i, i), (width - i) * sizeof(double));
   });
   Packers packers(matrix, precision, slots);
   Sweep::dense(matrix, slots * block_rows, 1).run(team, [&](const Block& round) {
@@ -181,11 +195,21 @@ OuterProducts add_together(const Oriented& matrix, const Precision& precision, i
 OuterProducts outer_products(const Oriented& matrix, const Precision& precision, Team& team) {
   if (matrix.rows.chunked() != nullptr) return in_chunks::outer_products(matrix, precision);
   const auto width = static_cast<double>(matrix.width());
-  const int workers = team.parts(matrix.length() * (width + 32) * (width + 8));
+  const double flops = matrix.length() * (width + 32) * (width + 8);
+  const int workers = team.parts(flops);
+  if (const double parts = std::min<double>(team.size(), flops / kFlopsPerSharedPart);
+      workers == 1 && parts >= 2 && matrix.width() <= tuning.always_private_width) {
+    // Too short to start threads for, unless such calls follow each other. The parts are the same
+    // either way, and so is the result.
+    team.begin_pass(matrix.rows.n_rows(), 1);
+    Team shared(team.size());
+    shared.share_workers();
+    return add_privately(matrix, precision, static_cast<int>(parts), shared.parts(flops), shared);
+  }
   const bool are_private = 8 * width * width * workers <= tuning.private_bytes &&
                            (matrix.width() <= tuning.always_private_width ||
                             matrix.length() >= kPrivateRowsPerColumn * width * workers);
-  return are_private ? add_privately(matrix, precision, workers, team)
+  return are_private ? add_privately(matrix, precision, workers, workers, team)
                      : add_together(matrix, precision, workers, team);
 }
 

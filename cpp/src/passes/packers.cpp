@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "input/reader.hpp"
+#include "passes/loud_columns.hpp"
 
 namespace eigenpca {
 namespace {
@@ -183,10 +184,12 @@ class RoundingPacker final : public Packer {
       const auto block = reader_.read(rows, cols);
       tallier.add(block, rows.count, cols, has_sums_ ? reader_.root_weights() : nullptr);
       kernels::active_set().integers.round({block, rows.count, cols.count, turns.data(),
-                                            &scales_[cols.first], words_.at(0, cols.first)});
+                                            &scales_[cols.first], words_.at(0, cols.first), false});
     }
     steps_ = scales_.cast<double>().cwiseInverse();
-    const auto variances = steps_.cwiseAbs2() / 12;
+    loud_.find(reader_, rows, turns.data(), words_, steps_);
+    Vector variances = steps_.cwiseAbs2() / 12;
+    loud_.reduce(variances);
     cell_variances.greatest = cell_variances.greatest.cwiseMax(variances);
     cell_variances.squares += variances.cwiseAbs2();
   }
@@ -196,6 +199,7 @@ class RoundingPacker final : public Packer {
     kernels::active_set().integers.product(
         {scatter_job(words_.at(), words_.at(), {0, ceil_div(rows_, 2)}, left, right, totals, ahead),
          2, &steps_[left.first], &steps_[right.first]});
+    loud_.add_product(left, right, totals);
   }
 
  private:
@@ -205,6 +209,7 @@ class RoundingPacker final : public Packer {
   Packed<Word> words_;
   Eigen::VectorXf scales_;
   Vector steps_;
+  LoudColumns loud_;
   Index rows_ = 0;
 };
 

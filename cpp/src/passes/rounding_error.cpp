@@ -29,6 +29,8 @@ constexpr double kSquaresMargin = 1.5;
 constexpr double kCouplingMargin = 6;
 // A column with this share of the drift is one of at most so many that are counted apart.
 constexpr double kLargeDriftShare = 1.0 / 32;
+// What some pairs leave of the diagonal is known to this share of it.
+constexpr double kRestMargin = 4e-5;
 
 // The shift that couplings of these variances give a value, across these gaps: a root of
 //   shift = margin * sum variance / max(gap, shift),
@@ -106,7 +108,8 @@ double RoundingError::least_of_values() const {
 // For a vector x of column sizes, x(v) stands for sum v_j^2 x_j. The coupling v_i'E v_j has the
 // variance 2 e(v_i) e(v_j) from the sums, and t_i g(v_j) + t_j g(v_i) from cells of variance g.
 PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
-                                   const ConstMatrixRef& vectors, double next_value) const {
+                                   const ConstMatrixRef& vectors, const Vector& next_values) const {
+  const double next_value = next_values.maxCoeff();
   const double u = precision_.roundoff;
   const Index count = values.size();
   const Vector zero = Vector::Zero(squares_.size());
@@ -126,8 +129,10 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
       lost(count), t(count);
   Vector v2;
   Array unspanned = Array::Ones(squares_.size());  // the most that v_j^2 is in any other pair
+  Vector rest = (1 + kRestMargin) * squares_;      // the sum of t v_j^2 over the other pairs
   for (Index i = 0; i < count; ++i) {
     v2 = vectors.row(i).cwiseAbs2();
+    rest -= values[i] * v2;
     unspanned -= v2.array();
     e_of[i] = v2.dot(e);
     g_of[i] = v2.dot(g);
@@ -178,15 +183,30 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
   const double most_of_others =
       count < squares_.size() ? next_value + std::min(hidden, norm().total()) : 0;
 
-  Array couplings(count + 1), gaps(count + 1);
+  // The pairs that are not at hand may lie anywhere below the next value. But with s one of their
+  // values, 1 / (t - s) = 1 / t + (s / t) / (t - s), and the s add up to what is left of the trace.
+  // So all of their coupling counts across the gap t, and only a part across the narrow
+  // ones. Of that part, no more than a few pairs' lies above the last of the next values.
+  rest = rest.cwiseMax(0);
+  const Vector of_diagonal = 4 * rest.cwiseProduct(squares_).cwiseProduct(g);
+  const Array weighted =
+      2 * e_of * e.dot(rest) + t * g.dot(rest) + g_of * std::max(next_value, 0.0) * rest.sum();
+  const Array of_few = (next_values.size() - 1.0) *
+                       (2 * e_of * most_of(e) + t * most_of(g) + g_of * (other_t + 4 * other_q));
+  Array couplings(count + 3), gaps(count + 3);
   for (Index i = 0; i < count; ++i) {
     couplings.head(count) =
         2 * e_of[i] * e_of + t[i] * g_of + g_of[i] * t + lost[i] * lost / kCouplingMargin;
     couplings[i] = 0;
     gaps.head(count) = (values.array() - values[i]).abs();
-    // All that lies along the pairs that are not at hand.
-    couplings[count] = count < squares_.size() ? variances[i] : 0;
-    gaps[count] = values[i] - next_value;
+    const double all = count < squares_.size() ? variances[i] : 0;
+    const double part = weighted[i] + vectors.row(i).cwiseAbs2().dot(of_diagonal);
+    const bool is_less = part < all * values[i];
+    const double near = is_less ? part / values[i] : all;
+    const double nearest = std::min(near, of_few[i]);
+    couplings.tail(3) << nearest, near - nearest, is_less ? all : 0;
+    gaps.tail(3) << values[i] - next_value, values[i] - next_values[next_values.size() - 1],
+        values[i];
     const double shift = second_order(couplings, gaps, errors.values[i]);
     errors.values[i] = std::max(errors.values[i] + shift, most_of_others - values[i]);
     // Within a cluster E chooses the vectors, and v'E v is as large as the shift.

@@ -45,9 +45,10 @@ class RoundingError {
   // For dense rows, a bound on |E| that holds however the roundings fall; infinite if coarse.
   double worst_norm() const;
 
-  // In a coarse precision. `next_value` is about the most that any other eigenvalue can be.
+  // In a coarse precision. `next_values` are about the most that the first few other eigenvalues
+  // can be; there is at least one.
   PairErrors of_pairs(const Eigen::Ref<const Vector>& values, const ConstMatrixRef& vectors,
-                      double next_value) const;
+                      const Vector& next_values) const;
   // No pair's value has a smaller estimate.
   double least_of_values() const;
 

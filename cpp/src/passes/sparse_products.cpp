@@ -40,10 +40,10 @@ class BlockScores {
 
   void operator()(Span, const kernels::SparseBlock<T>& stored, SparseReader<T>& reader,
                   LaneMatrix<T>& scores) const {
-    kernels::active<T>().sparse_times(stored, columns_.data(), kLanes, scores.data());
+    kernels::active<T>().sparse_times(stored, columns_.data(), kSparseVectors, scores.data());
     if (const auto& far = reader.far_columns(); far.starts[far.rows] > 0) {
-      LaneMatrix<T> more(far.rows, kLanes);
-      kernels::active<T>().sparse_times(far, columns_.data(), kLanes, more.data());
+      LaneMatrix<T> more(far.rows, kSparseVectors);
+      kernels::active<T>().sparse_times(far, columns_.data(), kSparseVectors, more.data());
       scores += more;
     }
     scores =
@@ -81,15 +81,16 @@ Matrix combine(const Rows& rows, const Centring& centring, Index count,
                const MakeScores& make_scores, Team& team) {
   const Index cols = rows.cols();
   const double bytes = std::max(kPrivateTotalsBytes, 12 * rows.cells());
-  const int parts = std::min(team.parts(kEntryCost * rows.cells()),
-                             1 + static_cast<int>(std::min(1e3, bytes / (12.0 * kLanes * cols))));
+  const int parts =
+      std::min(team.parts(kEntryCost * rows.cells()),
+               1 + static_cast<int>(std::min(1e3, bytes / (12.0 * kSparseVectors * cols))));
   Slots<SparseReader<T>> readers(parts);
   Slots<Combination<T>> combinations(parts);
   Sweep::sparse(rows, centring, parts).run(team, [&](const Block& block) {
     SparseReader<T>& reader = readers.at(block.worker, rows, centring);
     Combination<T>& own = combinations.at(block.stretch, cols + far_count(centring));
     const auto entries = reader.read_stored(block.rows);
-    LaneMatrix<T>& scores = resized(own.scores, block.rows.count, kLanes);
+    LaneMatrix<T>& scores = resized(own.scores, block.rows.count, kSparseVectors);
     make_scores(block.rows, entries, reader, scores);
     scores = reader.root_weights().template cast<T>().asDiagonal() * scores;
     own.score_sums += scores.template cast<double>().colwise().sum();
@@ -126,7 +127,7 @@ Matrix scores_of(const Rows& rows, const Centring& centring, const ConstMatrixRe
   Slots<LaneMatrix<T>> buffers(parts);
   Sweep::sparse(rows, centring, parts).run(team, [&](const Block& block) {
     SparseReader<T>& reader = readers.at(block.worker, rows, centring);
-    LaneMatrix<T>& scores = resized(buffers.at(block.worker), block.rows.count, kLanes);
+    LaneMatrix<T>& scores = resized(buffers.at(block.worker), block.rows.count, kSparseVectors);
     const auto entries = reader.read_stored(block.rows);
     multiply(block.rows, entries, reader, scores);
     result.middleCols(block.rows.first, block.rows.count) =
@@ -153,8 +154,8 @@ template Matrix sparse_normal_product<double>(const Oriented&, const ConstMatrix
 
 Matrix sparse_combine_rows(const Oriented& matrix, const ConstMatrixRef& coefficients, Team& team) {
   Matrix result = uninitialised(coefficients.rows(), matrix.width());
-  for (Index index = 0; index < ceil_div(coefficients.rows(), kLanes); ++index) {
-    const auto [first, count] = piece(index, kLanes, coefficients.rows());
+  for (Index index = 0; index < ceil_div(coefficients.rows(), kSparseVectors); ++index) {
+    const auto [first, count] = piece(index, kSparseVectors, coefficients.rows());
     const ConstMatrixRef group = coefficients.middleRows(first, count);
     result.middleRows(first, count) =
         matrix.transposed

@@ -13,21 +13,23 @@
 namespace eigenpca {
 
 // How many vectors a sparse product takes at once.
-constexpr Index kLanes = kernels::kSparseWidthMultiple;
+constexpr Index kSparseVectors = kernels::kSparseWidthMultiple;
 
 template <class T>
-using LaneRow = Eigen::Matrix<T, 1, kLanes>;
+using LaneRow = Eigen::Matrix<T, 1, kSparseVectors>;
 template <class T>
-using LaneMatrix = Eigen::Matrix<T, Eigen::Dynamic, kLanes, Eigen::RowMajor>;
+using LaneMatrix = Eigen::Matrix<T, Eigen::Dynamic, kSparseVectors, Eigen::RowMajor>;
 
 // One of those that starts on a cache line, and as zeros.
 template <class T>
 class LaneTable {
  public:
-  explicit LaneTable(Index count) : count_(count), memory_(count * kLanes) { map().setZero(); }
+  explicit LaneTable(Index count) : count_(count), memory_(count * kSparseVectors) {
+    map().setZero();
+  }
 
   T* data() const { return memory_.data(); }
-  Eigen::Map<LaneMatrix<T>> map() const { return {data(), count_, kLanes}; }
+  Eigen::Map<LaneMatrix<T>> map() const { return {data(), count_, kSparseVectors}; }
 
  private:
   Index count_;
@@ -51,7 +53,7 @@ class SparseSums {
       const Index rows = std::min(gap_, block.rows - row);
       kernels::active<T>().sparse_transposed_times(
           {block.starts + row, block.columns + entry_at(row), block.values + entry_at(row), rows},
-          y + row * kLanes, running_.data());
+          y + row * kSparseVectors, running_.data());
       row += rows;
       gap_ -= rows;
       if (gap_ == 0) count(block.columns + entry_at(row - 1), block.columns + entry_at(row));
@@ -82,7 +84,7 @@ class SparseSums {
     due_.resize(last - due_.data());
     for (const Index j : due_) {
       prefetch(&totals_.map()(j, 0));
-      prefetch(&totals_.map()(j, kLanes / 2));
+      prefetch(&totals_.map()(j, kSparseVectors / 2));
     }
   }
 

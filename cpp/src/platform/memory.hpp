@@ -43,4 +43,7 @@ double threads_with_room(double work_bytes);
 // most passes over it.
 void prefer_huge_pages(void* first, std::size_t bytes);
 
+// Gives back the whole pages among these zeros, which nothing will need. They can still be used.
+void release_zeros(void* first, std::size_t bytes);
+
 }  // namespace eigenpca

@@ -18,6 +18,8 @@ namespace {
 
 // Loops come in quick succession, so a thread spins this long before it sleeps.
 constexpr std::chrono::microseconds kSpinTime{500};
+// It keeps its core for this much of that: to yield takes as long as a short call waits.
+constexpr std::chrono::microseconds kTimeToYield{20};
 constexpr std::chrono::milliseconds kNoticeInterval{50};
 // A thread's stack, and ample for its first allocations.
 constexpr std::size_t kBytesPerThread = std::size_t{16} << 20;
@@ -165,9 +167,10 @@ class Team::Pool {
 
   template <class Condition>
   static bool spin_until(const Condition& holds) {
-    for (const auto stop = Clock::now() + kSpinTime; Clock::now() < stop;) {
+    const auto start = Clock::now();
+    for (auto now = start; now < start + kSpinTime; now = Clock::now()) {
       if (holds()) return true;
-      std::this_thread::yield();
+      if (now > start + kTimeToYield) std::this_thread::yield();
     }
     return false;
   }
@@ -180,21 +183,23 @@ class Team::Pool {
     return changed_.wait_for(lock, kNoticeInterval, holds);
   }
 
-  Team* team_;
+  // What a round hands to the workers lies in one cache line, and what only the caller uses in
+  // others.
+  alignas(64) std::atomic<Index> round_{0};
+  std::atomic<Index> next_task_{0};
+  const std::function<void(Index, int)>* body_ = nullptr;
+  Index count_ = 0;
+  int workers_ = 0;
+  std::atomic<int> busy_{0};
+  std::atomic<bool> failed_{false};
+  std::atomic<bool> closing_{false};
+  alignas(64) Team* team_;
   std::thread::id caller_ = std::this_thread::get_id();
   std::vector<std::thread> threads_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  const std::function<void(Index, int)>* body_ = nullptr;
-  Index count_ = 0;
-  int workers_ = 0;
   std::exception_ptr failure_;
   bool is_parked_ = false;
-  std::atomic<Index> round_{0};
-  std::atomic<Index> next_task_{0};
-  std::atomic<int> busy_{0};
-  std::atomic<bool> failed_{false};
-  std::atomic<bool> closing_{false};
 };
 
 Team::Team(int size, const Observer* observer)

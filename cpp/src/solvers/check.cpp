@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "base/text.hpp"
@@ -14,9 +15,14 @@ namespace {
 // as e times a standard normal number. Doubt begins at a root mean square that an error of 10 stays
 // under once in 2500 times: the first of these for two probes, and the second for four.
 constexpr double kDoubt = 0.2;
-constexpr double kDoubtOfFour = 1.19;
+constexpr double kDoubtOfFour = 1.15;
 // Below the second, it begins at this many times the error that the solver admits to.
 constexpr double kDoubtOverAdmitted = 2.5;
+// A probe also shows a pair's coupling to the others that it holds, so many pairs can look doubtful
+// together. Past this many they are probed again by themselves, and doubt begins at this share of
+// what it did. All such rounds add a seventh to the chance above, which allows for that.
+constexpr std::size_t kMostDoubted = 24;
+constexpr double kDoubtAgain = 0.6;
 // Doubted pairs are measured this many at a time, which bounds the memory that it takes.
 constexpr Index kMeasuredAtOnce = 192;
 // The components that stay in the cache while each probe meets them.
@@ -55,14 +61,19 @@ Matrix from_components(const Matrix& few, const Matrix& components) {
   return sums;
 }
 
-// The columns whose root mean square is past `doubt` times what is allowed, or is NaN.
-Indices doubted(const Matrix& deviations, const Vector& allowed, double doubt = kDoubt) {
-  Indices indices;
-  for (Index i = 0; i < deviations.cols(); ++i) {
-    const double size = deviations.col(i).norm() / std::sqrt(1.0 * deviations.rows());
-    if (!(size <= doubt * allowed[i])) indices.push_back(i);
-  }
-  return indices;
+Indices all_indices(Index count) {
+  Indices all(count);
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+// Those of these columns whose root mean square is past `doubt` times what is allowed, or is NaN.
+Indices doubted(const Matrix& deviations, const Vector& allowed, Indices among, double doubt) {
+  const auto is_clear = [&](Index i) {
+    return deviations.col(i).norm() / std::sqrt(1.0 * deviations.rows()) <= doubt * allowed[i];
+  };
+  among.erase(std::remove_if(among.begin(), among.end(), is_clear), among.end());
+  return among;
 }
 
 Indices group_of(const Indices& all, Index group) {
@@ -94,7 +105,9 @@ std::string check_values(const Pairs& pairs, const Contract& contract, const Evi
 // Entry i of G V V' - G, for random G, shows the length of row i of V V' - I.
 std::string check_orthonormality(const Matrix& components, const Matrix& deviations, double rtol,
                                  Team& team) {
-  const Indices all = doubted(deviations, Vector::Constant(components.rows(), rtol));
+  const Index count = components.rows();
+  const Indices all =
+      doubted(deviations, Vector::Constant(count, rtol), all_indices(count), kDoubt);
   for (Index group = 0; group < groups_in(all); ++group) {
     const Indices own = group_of(all, group);
     Matrix products = multiply_transposed(components, rows_at(components, own), team);
@@ -132,14 +145,29 @@ Verdict measure(const Pairs& pairs, const Indices& all, const Contract& contract
   return verdict;
 }
 
-}  // namespace
-
 // For a probe r and y = A'A r,   v_i'y - s_i^2 v_i'r = r'(A'A v_i - s_i^2 v_i):   pair i's residual
 // along r. A random r = z shows its length. That alone would let a small s_i be off by s1 / s_i
 // allowances, so each probe also holds the components themselves, magnified as they shrink:
 //   r = z + sum_j c_j v_j,    c_j = g_j s1 rtol / (2 allowance_j),    g random.
 // An error of e allowances in s_i then adds g_i e s1 allowance_i, as a residual of e allowances
 // would.
+// Returns that for each probe and pair. Only the pairs that are `among` these go into the probes.
+Matrix probed_residuals(const Pairs& pairs, const Indices& among, const Vector& residuals_allowed,
+                        double rtol, const Evidence& evidence, RandomStream& random) {
+  const Matrix& components = pairs.vectors;
+  Matrix c = Matrix::Zero(evidence.probes, components.rows());
+  for (const Index j : among) {
+    const double gain = pairs.values[0] * rtol / (2 * residuals_allowed[j]);
+    for (double& entry : c.col(j)) entry = gain * random.standard_uniform();
+  }
+  Matrix r = random_matrix(evidence.probes, components.cols(), random);
+  const Matrix along = onto_components(r, components) + c;  // v_i'r, once r is complete
+  r += from_components(c, components);
+  return onto_components(evidence.screen(r), components) - along * pairs.values.asDiagonal();
+}
+
+}  // namespace
+
 Verdict check(const Pairs& pairs, const Contract& contract, const Evidence& evidence, Team& team) {
   if (std::string breach = check_values(pairs, contract, evidence); !breach.empty())
     return {breach};
@@ -150,29 +178,28 @@ Verdict check(const Pairs& pairs, const Contract& contract, const Evidence& evid
 
   RandomStream random = evidence.random;
   random.stir(largest);
-  Vector residuals_allowed(count);
   const Matrix g = random_matrix(kProbes, count, random);
-  Matrix c = random_matrix(evidence.probes, count, random);
-  for (Index i = 0; i < count && largest > 0; ++i) {
-    residuals_allowed[i] =
-        contract.residual_allowance(evidence.is_from_rows ? pairs.values[i] : largest, largest);
-    c.col(i) *= largest * contract.rtol / (2 * residuals_allowed[i]);
-  }
   const Matrix off_identity = onto_components(from_components(g, components), components) - g;
   if (std::string breach = check_orthonormality(components, off_identity, contract.rtol, team);
       !breach.empty() || largest == 0) {
     return {breach};
   }
 
-  Matrix r = random_matrix(evidence.probes, components.cols(), random);
-  const Matrix along = onto_components(r, components) + c;  // v_i'r, once r is complete
-  r += from_components(c, components);
-  const Matrix y = evidence.screen(r);
-  const Matrix residuals = onto_components(y, components) - along * pairs.values.asDiagonal();
-  const double doubt = std::clamp(kDoubtOverAdmitted * evidence.admitted_error, kDoubt,
-                                  evidence.probes == kCoarseProbes ? kDoubtOfFour : kDoubt);
-  return measure(pairs, doubted(residuals, residuals_allowed, doubt), contract, residuals_allowed,
-                 evidence);
+  const Vector residuals_allowed = pairs.values.unaryExpr([&](double value) {
+    return contract.residual_allowance(evidence.is_from_rows ? value : largest, largest);
+  });
+  const bool is_coarse = evidence.probes == kCoarseProbes;
+  double doubt = std::clamp(kDoubtOverAdmitted * evidence.admitted_error, kDoubt,
+                            is_coarse ? kDoubtOfFour : kDoubt);
+  Indices suspects = all_indices(count);
+  for (bool is_worth_probing = true; is_worth_probing; doubt *= kDoubtAgain) {
+    const Matrix residuals =
+        probed_residuals(pairs, suspects, residuals_allowed, contract.rtol, evidence, random);
+    const std::size_t before = suspects.size();
+    suspects = doubted(residuals, residuals_allowed, std::move(suspects), doubt);
+    is_worth_probing = is_coarse && suspects.size() > kMostDoubted && 2 * suspects.size() < before;
+  }
+  return measure(pairs, suspects, contract, residuals_allowed, evidence);
 }
 
 }  // namespace eigenpca

@@ -27,7 +27,7 @@ constexpr double kFloat32ShareError = 1e-5;
 // Float32 products need weights within this factor of 1.
 constexpr double kFloat32WeightReach = 1e20;
 // Products with a coarse copy add this many times the rounding of the copy itself.
-constexpr double kCopyProductError = 8;
+constexpr double kCopyProductError = 4;
 
 // Clearing one cell of a chunk's own matrix, and adding it to the sum.
 constexpr double kChunkCell = 250;
@@ -172,15 +172,25 @@ Precision copy_precision(const Matrix& lower, const Request& request) {
   const Precision cheapest = cheapest_copy(lower.rows(), request);
   const double value = lower.trace() / (expected_count(request) * std::log(1.0 + request.limit));
   const double expected = kCopyProductError * rounding_of_copy(lower, cheapest);
-  return expected < request.contract.tolerance(value, value) / 4 ? cheapest : kFloat64;
+  return expected < request.contract.tolerance(value, value) / 2 ? cheapest : kFloat64;
 }
 
-bool prefers_lanczos_on_rows(const Job& job, const Precision& forming) {
-  if (job.request.needs_whole_spectrum()) return false;
+bool may_round(const Job& job, bool transposed) {
+  return !transposed && kernels::active_set().integers.rounding_pays &&
+         job.rows.cols() >= tuning.least_rounded_width;
+}
+
+double run_on_rows(const Job& job, const Precision& precision, double flatness) {
   const Index count = first_count(job.request);
-  return lanczos::run_cost(on_rows(job, precision_on_rows(job), count), count) +
-             read_cost(job.rows) + 2 * job.price_of_pass() <
-         lanczos_fraction(job.request) * forming_and_decomposing(job, forming, 0);
+  return lanczos::run_cost(on_rows(job, precision, count), count, flatness) + read_cost(job.rows) +
+         2 * job.price_of_pass();
+}
+
+bool prefers_lanczos_on_rows(const Job& job, const Precision& precision, const Precision& forming,
+                             double flatness) {
+  return !job.request.needs_whole_spectrum() &&
+         run_on_rows(job, precision, flatness) <
+             lanczos_fraction(job.request) * forming_and_decomposing(job, forming, flatness);
 }
 
 // trace^2 / |S|_F^2 is about how many values are as large as the first. The spectrum is flat where

@@ -32,8 +32,14 @@ bool repays_float32(const Rows& rows, Index width);
 // The precision of the copy of a formed matrix that Lanczos should try first.
 Precision copy_precision(const Matrix& lower, const Request& request);
 
-// `forming` is the precision that M'M would be formed in.
-bool prefers_lanczos_on_rows(const Job& job, const Precision& forming);
+// Whether rounding to 16 bits is quicker than float32, where it is accurate enough.
+bool may_round(const Job& job, bool transposed);
+
+// A whole run of Lanczos on the rows in this precision, with the passes before and after it.
+double run_on_rows(const Job& job, const Precision& precision, double flatness);
+// Beside forming M'M in the precision `forming`.
+bool prefers_lanczos_on_rows(const Job& job, const Precision& precision, const Precision& forming,
+                             double flatness);
 bool prefers_lanczos_on_matrix(const Matrix& lower, const Request& request);
 // After coarse products left only `n_trusted` of `n_pairs` pairs trusted: whether to mend the
 // others rather than start again in a finer precision.

@@ -5,6 +5,12 @@
 #include "solvers/spectrum.hpp"
 
 namespace eigenpca {
+namespace {
+
+// Of the values that are not wanted, this many are told apart from the rest.
+constexpr Index kNextValues = 16;
+
+}  // namespace
 
 Outcome eigensolver(const Job& job, const Tridiagonalised& decomposed, Team& team) {
   const Request& request = job.request;
@@ -35,8 +41,11 @@ Outcome eigensolver(const Job& job, const Tridiagonalised& decomposed, Team& tea
 
   Matrix vectors = normal.columns.restore(decomposed.eigen->vectors(std::min(count, size)));
   if (normal.precision.is_coarse() && needed > 0) {
+    const Vector next_values =
+        needed < size ? Vector(values.segment(needed, std::min(size - needed, kNextValues)))
+                      : Vector::Zero(1);
     harm = normal.harm_by_pairs(values.head(needed), vectors.topRows(needed), Vector::Zero(needed),
-                                needed < size ? values[needed] : 0, request.contract);
+                                next_values, request.contract);
   }
   if (!is_decided()) return Failure{Failure::Reason::undecided};
   if (!is_trusted && !(harm.allowances <= 1)) return too_inexact;

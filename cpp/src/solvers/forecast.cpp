@@ -22,55 +22,93 @@ constexpr Index kTrialBlocks = 4;
 constexpr double kWorstBlock = 1.3;
 // Values that fall as 1 / i lie 1 / i of their size apart, or by chance this fraction of that.
 constexpr double kUnluckyGap = 0.3;
+// The values after the last that is wanted are known over about this many gaps.
+constexpr double kResolvedGaps = 4;
 // In allowances: the forecasts up to which 16 bits and float32 are tried.
 constexpr double kMostForInt16 = 0.85;
 constexpr double kMostForFloat32 = 1;
+// In roundoffs of the largest value: what Lanczos will find its products' rounding to be.
+constexpr double kLanczosRoundoffs = 0.1;
+// In allowances: what Lanczos leaves for the part of that rounding which is foreseen here.
+constexpr double kMostForLanczos = 0.6;
+// So many weak components would show in a sample's spread, though each is hidden by its noise.
+constexpr Index kLeastCountOnNoise = 20;
+// A value stands out of noise if it is this many times the largest that noise would have.
+constexpr double kOutOfNoise = 1.05;
 
-// Rows of M as if they were all of it: its squares add up to 1. Weights are left out, since they
-// seldom change a spectrum's shape.
-struct Sample {
-  Matrix rows;
-  Vector factors;  // that the cells were multiplied by, one for each feature
-};
-
-Sample sample_of(const Job& job, bool transposed, Index count) {
-  const Rows& rows = *job.rows.sample();
-  const Centring none = Centring::identity(rows.cols());
-  const Oriented matrix{rows, none, transposed, nullptr, true};
-  Reader<double> reader(matrix, 1, matrix.width());
-  RandomStream random;
-  Matrix cells(count, matrix.width());
-  for (Index i = 0; i < count; ++i) {
-    const Span own = stretch(i, count, matrix.length());
-    const auto row = own.first + static_cast<Index>(random.uniform() * own.count);
-    cells.row(i) = reader.read_plain({row, 1}, {0, matrix.width()});
+// The m values of pure noise in d columns have a variance of m / d times their squared mean
+// (Marchenko and Pastur, 1967), which a sample shows to within 2 / m of itself. True if that
+// describes all but under half of the values that are wanted.
+bool is_noise_but_for_few(const Vector& values, Index count, Index cols) {
+  for (Index few = 0; 2 * few < count && 2 * few < values.size(); ++few) {
+    // Centring leaves the last value at 0.
+    const auto others = values.segment(few, values.size() - few - 1).array();
+    const auto m = static_cast<double>(others.size());
+    const double mean = others.mean();
+    if (others[0] > kOutOfNoise * mean * std::pow(1 + std::sqrt(m / cols), 2)) continue;
+    return (others - mean).square().mean() <= (1 + 6 / m) * m / cols * mean * mean;
   }
-  if (transposed) cells = Matrix(cells.transpose());
-  const Eigen::RowVectorXd ones = Eigen::RowVectorXd::Ones(cells.rows());
-  if (job.standardisation.center) cells.rowwise() -= (ones * cells / cells.rows()).eval();
-  const Eigen::ArrayXd squares = (ones * Matrix(cells.cwiseAbs2())).transpose();
-  Vector factors = Vector::Ones(squares.size());
-  if (job.standardisation.unit_variance) factors = (squares > 0).select(squares.rsqrt(), 0);
-  const Vector& feature_weights = job.standardisation.feature_weights;
-  if (!transposed && feature_weights.size() > 0) factors.array() *= feature_weights.array().sqrt();
-  factors /= std::sqrt(squares.matrix().dot(factors.cwiseAbs2()));
-  cells *= factors.asDiagonal();
-  if (transposed) cells = Matrix(cells.transpose());
-  return {std::move(cells), std::move(factors)};
+  return false;
 }
 
-// What a sample shows of M'M.
-struct Sketch {
-  double largest;  // value
-  double last;     // the last value that is wanted
-  double gap;      // from it to the next, if that is unluckily near
-  Matrix squares;  // of the entries of the last few vectors that it resolves
-};
+}  // namespace
+
+std::optional<Forecast> Forecast::of(const Job& job, bool transposed, double flops, Team& team) {
+  const Rows& rows = job.rows;
+  const double width = transposed ? rows.n_rows() : rows.cols();
+  const Index m = std::clamp(2 * cost::expected_count(job.request), kLeastRows, kMostRows);
+  const double cost = 3.0 * m * m * width + eigenpairs_cost(m, m / 2);
+  const Rows* at_hand = rows.sample();
+  if (rows.is_sparse() || at_hand == nullptr ||
+      (transposed ? at_hand->cols() : at_hand->n_rows()) < m ||
+      cost > tuning.forecast_fraction * flops) {
+    return std::nullopt;
+  }
+  Forecast forecast(job, transposed);
+  const Matrix sample = forecast.sample(m);
+  if (!forecast.diagonal_.allFinite()) return std::nullopt;
+  forecast.sketch(sample, team);
+  return forecast;
+}
+
+// Rows of M as if they were all of it. Weights are left out, since they seldom change a spectrum's
+// shape.
+Matrix Forecast::sample(Index count) {
+  const Rows& rows = *job_->rows.sample();
+  const Standardisation& how = job_->standardisation;
+  const Centring none = Centring::identity(rows.cols());
+  const Oriented matrix{rows, none, transposed_, nullptr, true};
+  Reader<double> reader(matrix, 1, matrix.width());
+  Matrix cells = uninitialised(count, matrix.width());
+  const std::vector<Index> chosen = spread_at_random(count, matrix.length());
+  for (Index i = 0; i < count; ++i)
+    cells.row(i) = reader.read_plain({chosen[i], 1}, {0, matrix.width()});
+  if (transposed_) cells = Matrix(cells.transpose());
+  // Row by row: Eigen's sums of columns go down each in turn.
+  const auto sums_of = [&](const auto& all) {
+    Eigen::RowVectorXd sums = Eigen::RowVectorXd::Zero(all.cols());
+    for (Index i = 0; i < all.rows(); ++i) sums += all.row(i);
+    return sums;
+  };
+  if (how.center) cells.rowwise() -= (sums_of(cells) / cells.rows()).eval();
+  const Eigen::ArrayXd squares = sums_of(cells.cwiseAbs2()).transpose();
+  factors_.setOnes(squares.size());
+  if (how.unit_variance) factors_ = (squares > 0).select(squares.rsqrt(), 0);
+  if (!transposed_ && how.feature_weights.size() > 0)
+    factors_.array() *= how.feature_weights.array().sqrt();
+  factors_ /= std::sqrt(squares.matrix().dot(factors_.cwiseAbs2()));
+  for (auto row : cells.rowwise()) row.array() *= factors_.transpose().array();
+  if (transposed_) cells = Matrix(cells.transpose());
+  diagonal_ = sums_of(cells.cwiseAbs2()).transpose();
+  factors_ *= std::sqrt(1.0 * count);
+  return cells;
+}
 
 // A sample of m rows lifts a value by about 1 / m, and the largest of a flat spectrum by twice
 // sqrt(sum of the values' squares / m) more. Past the middle of its values, they are taken to fall
 // as they do before it, and at least as 1 / i.
-Sketch sketch_of(const Matrix& sample, const Request& request, Team& team) {
+void Forecast::sketch(const Matrix& sample, Team& team) {
+  const Request& request = job_->request;
   const Index m = sample.rows();
   const auto rows = Plain<double>::of(sample);
   Matrix gram = Matrix::Zero(m, m);
@@ -89,24 +127,27 @@ Sketch sketch_of(const Matrix& sample, const Request& request, Team& team) {
   const Index known = std::min(count, resolved);
   const double mean = 1.0 / sample.cols();
   const double fall = std::max(values[known / 2] / values[known - 1], 2.0);
-  double last = values[known - 1] * std::pow(fall, -std::log2(1.0 * count / known));
-  if (!request.count && by_share == 0) last = std::min(last, 3 * (1 - request.share) * mean);
-  const double largest = std::max(values[0] - 1.0 / m - 2 * std::sqrt(squares / m), mean);
+  last_ = values[known - 1] * std::pow(fall, -std::log2(1.0 * count / known));
+  if (!request.count && by_share == 0) last_ = std::min(last_, 3 * (1 - request.share) * mean);
+  largest_ = std::max(values[0] - 1.0 / m - 2 * std::sqrt(squares / m), mean);
+  last_ = std::min(last_, largest_);
+  gap_ = kUnluckyGap * last_ / count;
+  rest_ = std::min(last_ * count * std::log(std::max(1.0 * sample.cols() / count, 1.0)), 1.0);
+  is_flat_ = count >= kLeastCountOnNoise && is_noise_but_for_few(values, count, sample.cols());
 
   const Index few = ceil_div(known, 4);
-  Matrix vectors = Matrix::Zero(few, sample.cols());
+  squares_.setZero(few, sample.cols());
   add_combinations(lines_of<double>(rows.map()),
-                   Plain<double>::of(eigen.vectors(known).bottomRows(few).transpose()), vectors,
+                   Plain<double>::of(eigen.vectors(known).bottomRows(few).transpose()), squares_,
                    team);
-  last = std::min(last, largest);
-  return {largest, last, kUnluckyGap * last / count, vectors.rowwise().normalized().cwiseAbs2()};
+  for (auto row : squares_.rowwise()) row = row.cwiseAbs2() / row.squaredNorm();
 }
 
-// For each column, the variance that 16 bits leave in a cell, where all rows' squares add up to 1.
-Vector cell_variances(const Job& job, const Sample& sample) {
-  const Rows& rows = job.rows;
+// For each column, the variance that 16 bits leave in a cell.
+Vector Forecast::cell_variances() const {
+  const Rows& rows = job_->rows;
   const Rows& at_hand = *rows.sample();
-  const Centring centring = guess_centring(rows, job.standardisation.center);
+  const Centring centring = guess_centring(rows, job_->standardisation.center);
   const auto packer = Packer::make({at_hand, centring, false, nullptr, true}, kInt16);
   for (Index trial = 0; trial < kTrialBlocks; ++trial) {
     const Span own = stretch(trial, kTrialBlocks, at_hand.n_rows());
@@ -114,47 +155,41 @@ Vector cell_variances(const Job& job, const Sample& sample) {
   }
   // Few rows of great weight count as few.
   const double n = std::pow(rows.total_weight() / rows.weight_norm(), 2);
-  return kWorstBlock * sample.rows.rows() / n *
-         packer->cell_variances.greatest.cwiseProduct(sample.factors.cwiseAbs2());
+  return kWorstBlock / n * packer->cell_variances.greatest.cwiseProduct(factors_.cwiseAbs2());
 }
 
-}  // namespace
-
 // These are the main terms of RoundingError::of_pairs, for the last pair wanted.
-Precision foreseen_precision(const Job& job, bool transposed, Team& team) {
-  const Rows& rows = job.rows;
-  const double length = transposed ? rows.cols() : rows.n_rows();
-  const double width = transposed ? rows.n_rows() : rows.cols();
-  const Index m = std::clamp(2 * cost::expected_count(job.request), kLeastRows, kMostRows);
-  const double cost = 3.0 * m * m * width + eigenpairs_cost(m, m / 2);
-  const Rows* at_hand = rows.sample();
-  if (rows.is_sparse() || at_hand == nullptr ||
-      (transposed ? at_hand->cols() : at_hand->n_rows()) < m ||
-      cost > tuning.forecast_fraction * kFloat32.cost * length * width * width) {
-    return kFloat32;
-  }
-  const Sample sample = sample_of(job, transposed, m);
-  if (!sample.rows.allFinite()) return kFloat32;
-  const Sketch sketch = sketch_of(sample.rows, job.request, team);
-  if (!(sketch.last > 0)) return kFloat64;
-  const double rtol = job.request.contract.rtol;
+Precision Forecast::precision_to_form() const {
+  if (!(last_ > 0)) return kFloat64;
+  const Rows& rows = job_->rows;
+  const double length = transposed_ ? rows.cols() : rows.n_rows();
+  const double rtol = job_->request.contract.rtol;
+  const double block = kRoundoff<float> / std::sqrt(std::max(length / kBlockDepth, 1.0));
+  const double of_sums = 8 * block * (squares_ * diagonal_).mean() / last_;
 
-  const bool has_whole_blocks = at_hand == &rows || at_hand->n_rows() >= Packer::block_rows(kInt16);
-  if (!transposed && has_whole_blocks && kernels::active_set().integers.rounding_pays &&
-      width >= tuning.least_rounded_width) {
-    const Vector g = cell_variances(job, sample);
-    const double in_last = (sketch.squares * g).maxCoeff() / sketch.last;
-    const double in_value = 5 * std::sqrt(in_last);
+  const bool has_whole_blocks =
+      rows.sample() == &rows || rows.sample()->n_rows() >= Packer::block_rows(kInt16);
+  if (cost::may_round(*job_, transposed_) && has_whole_blocks) {
+    const Vector g = cell_variances();
+    const double in_last = (squares_ * g).maxCoeff() / last_;
+    const double in_value = std::hypot(5 * std::sqrt(in_last), of_sums / 2);
     const double in_residual =
-        std::sqrt(1.5 * (g.sum() + in_last) / sketch.largest + in_value * in_value);
-    const double second_order = 3 * (g.sum() + in_last) / sketch.gap;
+        std::sqrt(1.5 * (g.sum() + in_last) / largest_ + in_value * in_value);
+    const double mean_g = (squares_ * g).mean();
+    const double near = std::min(g.sum() + in_last, 2 * rest_ * mean_g / last_);
+    const double second_order =
+        3 * (near * kUnluckyGap / kResolvedGaps + 2 * kResolvedGaps * mean_g) / gap_;
     if (std::max(in_residual, in_value + second_order) <= kMostForInt16 * rtol) return kInt16;
   }
-  const Vector diagonal = sample.rows.cwiseAbs2().colwise().sum();
-  const double block = kRoundoff<float> / std::sqrt(std::max(length / kBlockDepth, 1.0));
-  const double in_value =
-      block * (8 * (sketch.squares * diagonal).mean() + 1 / std::sqrt(width)) / sketch.last;
-  return in_value <= kMostForFloat32 * (transposed ? 1 : 2) * rtol ? kFloat32 : kFloat64;
+  const double in_value = of_sums + block / std::sqrt(1.0 * diagonal_.size()) / last_;
+  return in_value <= kMostForFloat32 * (transposed_ ? 1 : 2) * rtol ? kFloat32 : kFloat64;
+}
+
+// These are the main terms of lanczos::rounding_of.
+bool Forecast::is_too_steep_for_float32() const {
+  const double of_cells = std::min(diagonal_.maxCoeff() * largest_, transposed_ ? HUGE_VAL : last_);
+  const double rounding = 2 * std::sqrt(of_cells) + kLanczosRoundoffs * largest_;
+  return kRoundoff<float> * rounding > kMostForLanczos * job_->request.contract.rtol * last_;
 }
 
 }  // namespace eigenpca

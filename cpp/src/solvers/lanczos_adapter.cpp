@@ -31,7 +31,9 @@ lanczos::Operator operator_of(const Job& job, const ScaledMatrix& a, const Preci
   const double longest_column = std::sqrt(a.scaling().squares.maxCoeff());
   return {cost::on_rows(job, precision, count),
           times,
-          {0, 2 * precision.roundoff * longest_column, kBiasRoundoffs * precision.roundoff}};
+          {0, 2 * precision.roundoff * longest_column, kBiasRoundoffs * precision.roundoff,
+           job.is_wide() ? std::nullopt
+                         : std::optional(2 * precision.roundoff * std::sqrt(a.trace()))}};
 }
 
 lanczos::Operator operator_of(const Matrix& lower, double error, const Precision& copy_precision,

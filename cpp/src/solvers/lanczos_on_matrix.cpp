@@ -19,6 +19,7 @@ Outcome lanczos_on_matrix(const Job& job, const NormalMatrix& normal,
   const bool is_coarse = normal.precision.is_coarse();
   lanczos::Target target = target_for(request, normal.a.scaling(), budget);
   if (is_coarse) {
+    target.wants_next_values = true;
     target.tolerance = [&](double value, double largest) {
       const double tolerance = request.contract.tolerance(value, largest);
       return tolerance - std::min(normal.error, kShareForRounding * tolerance);
@@ -29,7 +30,7 @@ Outcome lanczos_on_matrix(const Job& job, const NormalMatrix& normal,
                                          target.first_count, team),
                              target, team);
   const Vector solver_errors = result.errors;
-  const double next_value = result.next_value;
+  const Vector next_values = result.next_values;
   const Index size = normal.lower.rows();
   Outcome outcome =
       outcome_of(std::move(result), size, copy_precision, request, normal.a.shared_scaling());
@@ -38,7 +39,7 @@ Outcome lanczos_on_matrix(const Job& job, const NormalMatrix& normal,
   Pairs& pairs = found->pairs;
   pairs.vectors = normal.columns.restore(std::move(pairs.vectors));
   if (is_coarse) {
-    const auto harm = normal.harm_by_pairs(pairs.values, pairs.vectors, solver_errors, next_value,
+    const auto harm = normal.harm_by_pairs(pairs.values, pairs.vectors, solver_errors, next_values,
                                            request.contract);
     if (!normal.decides_count(request, pairs.values, pairs.values.size(), harm))
       return Failure{Failure::Reason::undecided};

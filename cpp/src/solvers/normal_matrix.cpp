@@ -61,12 +61,13 @@ NormalMatrix::Harm NormalMatrix::harm_by_norm(const Eigen::Ref<const Vector>& va
 // A'E u / s, and two components have the product u_i'E u_j / (s_i s_j), which may only be rtol.
 NormalMatrix::Harm NormalMatrix::harm_by_pairs(const Eigen::Ref<const Vector>& values,
                                                const ConstMatrixRef& vectors,
-                                               const Vector& solver_errors, double next_value,
+                                               const Vector& solver_errors,
+                                               const Vector& next_values,
                                                const Contract& contract) const {
   const Harm by_norm = harm_by_norm(values, contract);
   const bool is_coarse = precision.is_coarse() && values[0] > 0;
   const PairErrors errors =
-      is_coarse ? rounding.of_pairs(values, vectors, next_value) : PairErrors{};
+      is_coarse ? rounding.of_pairs(values, vectors, next_values) : PairErrors{};
   Harm harm{0, is_coarse ? std::min(by_norm.in_sum, 2 * errors.values.norm()) : by_norm.in_sum};
   for (Index i = 0; i < values.size() && values[0] > 0; ++i) {
     const double tolerance = contract.tolerance(values[i], values[0]);

@@ -28,10 +28,9 @@ struct NormalMatrix {
   // From the norm of the error alone.
   Harm harm_by_norm(const Eigen::Ref<const Vector>& values, const Contract& contract) const;
   // If it is coarse, from each pair's own error as well. The vectors are at M's full width, and
-  // were found to within `solver_errors`; `next_value` is about the most that any other value can
-  // be.
+  // were found to within `solver_errors`; `next_values` are as for RoundingError::of_pairs.
   Harm harm_by_pairs(const Eigen::Ref<const Vector>& values, const ConstMatrixRef& vectors,
-                     const Vector& solver_errors, double next_value,
+                     const Vector& solver_errors, const Vector& next_values,
                      const Contract& contract) const;
 
   // Whether that leaves no doubt that `count` of these values retain the variance asked for.

@@ -5,7 +5,6 @@
 
 #include "platform/memory.hpp"
 #include "solvers/cost_model.hpp"
-#include "solvers/forecast.hpp"
 #include "solvers/routes.hpp"
 #include "solvers/row_check.hpp"
 
@@ -44,25 +43,51 @@ Rung RowLadder::first() {
     const bool transposed = named_ == Solver::gram;
     return {Route::eigensolver, transposed, first_precision(transposed)};
   }
-  if (named_ == Solver::krylov || !direct_fits_ || cost::prefers_lanczos_on_rows(job_, likely_))
-    return on_rows();
+  if (prefers_rows(cost::precision_on_rows(job_))) {
+    if (const Rung rung = on_rows(); prefers_rows(rung.precision)) return rung;
+  }
   return form_and_choose(job_.is_wide(), first_precision(job_.is_wide()));
 }
 
-Rung RowLadder::on_rows() const {
-  return {Route::lanczos_on_rows, job_.is_wide(), cost::precision_on_rows(job_)};
+const Forecast* RowLadder::forecast(bool transposed, double flops) {
+  std::optional<Forecast>& own = forecasts_[transposed ? 1 : 0];
+  // Where M'M does not fit in memory, the sample may not either.
+  if (!own && direct_fits_ && job_.can_form(transposed))
+    own = Forecast::of(job_, transposed, flops, team_);
+  return own ? &*own : nullptr;
 }
 
-Precision RowLadder::first_precision(bool transposed) const {
+Rung RowLadder::on_rows() {
+  const Precision likely = cost::precision_on_rows(job_);
+  const Forecast* foreseen = forecast(job_.is_wide(), cost::run_on_rows(job_, likely, 0));
+  const bool is_steep = foreseen != nullptr && foreseen->is_too_steep_for_float32();
+  return {Route::lanczos_on_rows, job_.is_wide(), is_steep ? kFloat64 : likely};
+}
+
+// The precision to form in is foreseen only where the choice hangs on it.
+bool RowLadder::prefers_rows(const Precision& precision) {
+  if (named_ == Solver::krylov || !direct_fits_) return true;
+  const bool wide = job_.is_wide();
+  const std::optional<Forecast>& foreseen = forecasts_[wide ? 1 : 0];
+  const auto beats = [&](const Precision& forming) {
+    return cost::prefers_lanczos_on_rows(job_, precision, forming,
+                                         foreseen && foreseen->is_flat() ? 1 : 0);
+  };
+  if (likely_ != kFloat32) return beats(likely_);
+  return beats(cost::may_round(job_, wide) ? kInt16 : kFloat32) ||
+         (beats(kFloat64) && beats(first_precision(wide)));
+}
+
+Precision RowLadder::first_precision(bool transposed) {
+  std::optional<Precision>& first = first_precisions_[transposed ? 1 : 0];
+  if (first) return *first;
   if (!job_.can_form(transposed)) return kFloat64;
-  const Precision likely =
-      transposed == job_.is_wide() ? likely_ : cost::likely_precision(job_, transposed);
-  return likely == kFloat32 && direct_fits_ ? foreseen_precision(job_, transposed, team_) : likely;
-}
-
-// What was too coarse for Lanczos on the rows is too coarse to form M'M in.
-bool RowLadder::rules_out_coarse(const Rung& on_rows) const {
-  return likely_.is_coarse() && !on_rows.precision.is_coarse();
+  first = transposed == job_.is_wide() ? likely_ : cost::likely_precision(job_, transposed);
+  if (*first != kFloat32) return *first;
+  const double width = transposed ? job_.rows.n_rows() : job_.rows.cols();
+  if (const Forecast* foreseen = forecast(transposed, kFloat32.cost * job_.rows.cells() * width))
+    first = foreseen->precision_to_form();
+  return *first;
 }
 
 Rung RowLadder::form_and_choose(bool transposed, const Precision& precision) {
@@ -97,14 +122,19 @@ std::optional<Rung> RowLadder::after(const Rung& rung, const Failure& failure) {
 }
 
 std::optional<Rung> RowLadder::after_lanczos_on_rows(const Rung& rung, const Failure& failure) {
-  if (rung.precision.is_coarse() && may_blame_precision(failure))
-    return Rung{rung.route, rung.transposed, *rung.precision.finer};
+  if (rung.precision.is_coarse() && may_blame_precision(failure)) {
+    const Precision& finer = *rung.precision.finer;
+    return prefers_rows(finer) ? Rung{rung.route, rung.transposed, finer}
+                               : form_and_choose(rung.transposed, first_precision(rung.transposed));
+  }
   if (!direct_fits_ && failure.reason == Reason::too_large) return std::nullopt;
   if (!direct_fits_ || (failure.reason == Reason::too_inexact && cost::prefers_deflation(job_))) {
     return Rung{Route::deflation, rung.transposed};
   }
+  // What was too steep for Lanczos in float64 is too steep to form in less.
+  const bool is_too_steep = likely_.is_coarse() && failure.reason == Reason::too_inexact;
   return form_and_choose(rung.transposed,
-                         rules_out_coarse(rung) ? kFloat64 : first_precision(rung.transposed));
+                         is_too_steep ? kFloat64 : first_precision(rung.transposed));
 }
 
 Rung RowLadder::after_route_on_normal_matrix(const Rung& rung, const Failure& failure) {
@@ -149,11 +179,11 @@ std::optional<Failure> RowLadder::obstacle(const Rung& rung) const {
   return std::nullopt;
 }
 
-double RowLadder::budget_on_rows(const Rung& rung) const {
+double RowLadder::budget_on_rows() const {
   if (!direct_fits_) return HUGE_VAL;
   // Only a flat spectrum makes it give up, and that slows Lanczos on the matrix too.
-  const double direct =
-      cost::forming_and_decomposing(job_, rules_out_coarse(rung) ? kFloat64 : likely_, 1);
+  const double direct = cost::forming_and_decomposing(
+      job_, first_precisions_[job_.is_wide() ? 1 : 0].value_or(likely_), 1);
   return named_ == Solver::krylov ? std::max(kNamedPatience * direct, kNamedLeastBudget) : direct;
 }
 
@@ -161,8 +191,7 @@ Outcome RowLadder::attempt(const Rung& rung) {
   if (std::optional<Failure> failure = obstacle(rung)) return std::move(*failure);
   switch (rung.route) {
     case Route::lanczos_on_rows:
-      return lanczos_on_rows(job_, made_.scaled_matrix(), rung.precision, budget_on_rows(rung),
-                             team_);
+      return lanczos_on_rows(job_, made_.scaled_matrix(), rung.precision, budget_on_rows(), team_);
     case Route::lanczos_on_matrix:
       if (const NormalMatrix* normal = made_.normal_matrix(rung.transposed, rung.precision)) {
         const double budget =

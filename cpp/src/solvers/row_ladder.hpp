@@ -9,7 +9,8 @@
 //   After               If                                          Next
 //   a direct route      those do not fit in memory                  lanczos_on_rows
 //                       it was named for too long a side            the same on the short side
-//   lanczos_on_rows     float32 may be to blame                     the same in float64
+//   lanczos_on_rows     float32 may be to blame, and float64 is     the same in float64
+//                       still the cheaper way
 //                       the direct routes do not fit in memory      deflation, if that fits
 //                       too inexact, and deflation is the cheaper   deflation
 //                       else                                        form
@@ -24,8 +25,10 @@
 // Each step takes a finer precision or a later route, and svd has no next, so the climb ends.
 #pragma once
 
+#include <array>
 #include <optional>
 
+#include "solvers/forecast.hpp"
 #include "solvers/intermediates.hpp"
 #include "solvers/ladder.hpp"
 
@@ -42,7 +45,9 @@ class RowLadder : public Ladder {
   std::optional<Rung> after(const Rung& rung, const Failure& failure) override;
 
  private:
-  Rung on_rows() const;
+  // With the precision to start in; and whether that is expected to be the cheaper way.
+  Rung on_rows();
+  bool prefers_rows(const Precision& precision);
   // Makes a pass, since the cheaper way to decompose M'M shows only in the matrix itself.
   Rung form_and_choose(bool transposed, const Precision& precision);
   std::optional<Rung> after_lanczos_on_rows(const Rung& rung, const Failure& failure);
@@ -50,17 +55,19 @@ class RowLadder : public Ladder {
   // Why a rung cannot even start, if it cannot.
   std::optional<Failure> obstacle(const Rung& rung) const;
   bool names_eigensolver() const { return named_ == Solver::covariance || named_ == Solver::gram; }
-  // Reads a sample of the rows, where that may spare a pass.
-  Precision first_precision(bool transposed) const;
-  bool rules_out_coarse(const Rung& on_rows) const;
-  double budget_on_rows(const Rung& rung) const;
+  // Reads a sample of the rows, once, where that costs little beside work of this many flops.
+  const Forecast* forecast(bool transposed, double flops);
+  Precision first_precision(bool transposed);
+  double budget_on_rows() const;
 
   const Job& job_;
   const Solver named_;
   Team& team_;
   const double direct_bytes_;
   const bool direct_fits_;
-  const Precision likely_;  // to form the smaller M'M in
+  const Precision likely_;                            // to form the smaller M'M in
+  std::array<std::optional<Forecast>, 2> forecasts_;  // of A'A, and of AA'
+  std::array<std::optional<Precision>, 2> first_precisions_;
   Intermediates made_;
 };
 

@@ -116,6 +116,33 @@ TEST(a_spoilt_spectrum_is_caught_and_mended_by_the_next_rung) {
   }
 }
 
+// Each two of the small vectors are coupled a little, which together puts many of them in doubt.
+TEST(many_doubts_are_probed_again_and_a_wrong_pair_among_them_is_still_caught) {
+  constexpr Index count = 400;
+  Team team(1);
+  Vector values = Vector::LinSpaced(count, 2e-3, 1e-3);
+  values[0] = 1;
+  const Contract contract{1e-5};
+  for (const bool is_wrong : {false, true}) {
+    for (int seed = 0; seed < 20; ++seed) {
+      const Case of("wrong", is_wrong, "seed", seed);
+      Matrix S = 2.5e-9 * Matrix(noise(count, count, seed).selfadjointView<Eigen::Lower>());
+      S.diagonal() = values;
+      if (is_wrong) S(300, 300) *= 1 + 20 * contract.rtol;
+      Index screens = 0, measured = 0;
+      Evidence evidence{[&](const Matrix& r) -> Matrix { return ++screens, r * S; },
+                        [&](const Matrix& v) -> Matrix { return measured += v.rows(), v * S; },
+                        values.sum(), true, RandomStream(seed)};
+      evidence.probes = kCoarseProbes;
+      evidence.admitted_error = 0.5;
+      const Verdict verdict =
+          check({values, Matrix::Identity(count, count)}, contract, evidence, team);
+      CHECK(is_wrong ? contains(verdict.breach, "component 301") : verdict.breach.empty());
+      CHECK(screens > 1 && measured <= 24);
+    }
+  }
+}
+
 TEST(a_small_value_that_is_ten_allowances_off_is_caught) {
   for (const double last : {1e-2, 1e-3}) {
     const Case of("last value", last);

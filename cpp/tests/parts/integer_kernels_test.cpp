@@ -108,7 +108,8 @@ void check_rounded_products(const KernelSet& set, int seed) {
     turns[p + 1] = static_cast<float>(std::sin(angle));
   }
   Block<Word> words(width, kIntegerRows / 2, cols);
-  set.integers.round({block.panels(), rows, cols, turns.data(), scales.data(), words.panels()});
+  set.integers.round(
+      {block.panels(), rows, cols, turns.data(), scales.data(), words.panels(), false});
   std::vector<double> steps(cols), lengths(cols);
   for (Index col = 0; col < cols; ++col) {
     steps[col] = 1.0 / scales[col];

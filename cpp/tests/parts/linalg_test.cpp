@@ -87,13 +87,60 @@ TEST(eigenpairs_have_small_residuals_by_either_reduction) {
   }
 }
 
+// Entries beside the diagonal that are 0 or tiny split the matrix, and make values repeat.
+TEST(bisection_finds_every_value_on_any_number_of_threads) {
+  const LowThresholds low;
+  Team alone(1), several(3);
+  for (int seed = 0; seed < 600; ++seed) {
+    const Case of("seed", seed);
+    const Index size = 2 + seed % 97;
+    Tridiagonal t{noise(size, 1, seed), noise(size, 1, seed + 1000)};
+    const Vector grades = Vector::LinSpaced(size, 0, -seed / 4.0).array().exp();
+    if (seed % 2 == 0) t.diagonal = t.diagonal.array().round();
+    if (seed % 3 == 0) t.beside = t.beside.array().round();
+    if (seed % 5 == 0) t.beside *= std::pow(10.0, -seed / 20);
+    if (seed % 7 == 0) t = {t.diagonal.cwiseProduct(grades), t.beside.cwiseProduct(grades)};
+    t.diagonal[0] = 1;
+    t.beside[size - 1] = 0;
+    const Vector values = all_values(t, alone);
+    // By Sylvester's law, T - xI has a positive pivot for each value above x.
+    const auto count_above = [&](double x) {
+      Index count = 0;
+      double taken = 0;
+      for (Index i = 0; i < size; ++i) {
+        const double pivot = t.diagonal[i] - x - taken + 1e-200;
+        count += pivot > 0 ? 1 : 0;
+        taken = t.beside[i] * t.beside[i] / pivot;
+      }
+      return count;
+    };
+    const double error = 6 * kRoundoff<double> * values.cwiseAbs().maxCoeff();
+    for (Index i = 0; i < size; ++i)
+      CHECK(count_above(values[i] + error) <= i && i < count_above(values[i] - error));
+    CHECK(std::is_sorted(values.begin(), values.end(), std::greater<>()));
+    CHECK(all_values(t, several) == values);
+  }
+}
+
+TEST(bisection_is_within_a_few_roundoffs_of_known_values) {
+  constexpr Index size = 999;
+  Team team(1);
+  Tridiagonal second_difference{Vector::Zero(size), Vector::Ones(size)};
+  second_difference.beside[size - 1] = 0;
+  const Vector values = all_values(second_difference, team);
+  for (Index i = 0; i < size; ++i) {
+    const double angle = std::acos(-1.0) * (size - 1 - 2 * i) / (2 * (size + 1));
+    CHECK_NEAR(values[i], 2 * std::sin(angle), 8 * kRoundoff<double>);
+  }
+}
+
 TEST(vectors_of_distinct_values_are_found_one_by_one) {
   Team team(1);
   Tridiagonal t{noise(300, 1), noise(300, 1, 2)};
   t.beside[299] = 0;
-  CHECK(twisted_vectors(t, all_values(t), team).has_value());
+  CHECK(twisted_vectors(t, all_values(t, team), team).has_value());
   t = {Vector::Ones(300), Vector::Zero(300)};
-  CHECK(!twisted_vectors(t, all_values(t), team).has_value());
+  CHECK(!twisted_vectors(t, all_values(t, team), team).has_value());
 }
 
 TEST(a_symmetric_product_reads_the_lower_triangle_alone) {
@@ -103,11 +150,15 @@ TEST(a_symmetric_product_reads_the_lower_triangle_alone) {
     const Case of(size);
     Matrix lower = noise(size, size);
     const Matrix vectors = noise(5, size, 2);
-    const Matrix expected = times_symmetric(vectors, lower);
+    const Matrix expected = vectors * lower.selfadjointView<Eigen::Lower>();
     lower.triangularView<Eigen::StrictlyUpper>().setConstant(std::nan(""));
     const Vector factors = random_factors(size, 1);
     CHECK(SymmetricProduct<double>(lower, factors, team)(vectors).isApprox(expected, 1e-14));
     CHECK(SymmetricProduct<float>(lower, factors, team)(vectors).isApprox(expected, 1e-6));
+    CHECK(times_symmetric(vectors, lower).isApprox(expected, 1e-14));
+    tuning.cached_bytes = 0;  // so that it is read in place
+    const Vector ones = Vector::Ones(size);
+    CHECK(SymmetricProduct<double>(lower, ones, team)(vectors).isApprox(expected, 1e-14));
   }
 }
 

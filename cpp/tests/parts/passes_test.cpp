@@ -3,6 +3,7 @@
 #include "parts.hpp"
 #include "passes/probe.hpp"
 #include "passes/products.hpp"
+#include "passes/sparse_scatter.hpp"
 #include "passes/sparse_sums.hpp"
 #include "solvers/solve.hpp"
 
@@ -98,7 +99,7 @@ TEST(sparse_sums_stay_short_whatever_the_period_of_the_rows) {
   for (const Index block_rows : {1, 8, 1024}) {
     const Case of("rows in a block", block_rows);
     SparseSums<float> sums(cols);
-    const LaneMatrix<float> ones = LaneMatrix<float>::Ones(block_rows, kLanes);
+    const LaneMatrix<float> ones = LaneMatrix<float>::Ones(block_rows, kSparseVectors);
     for (Index first = 0; first < n; first += block_rows) {
       std::vector<Index> starts{0};
       std::vector<std::int32_t> columns;
@@ -113,8 +114,30 @@ TEST(sparse_sums_stay_short_whatever_the_period_of_the_rows) {
     }
     for (Index j = 0; j < cols; ++j) {
       const double exact = static_cast<double>(ceil_div(n, j + 1)) * cell;
-      CHECK_NEAR(sums.column(j)[kLanes - 1], exact,
+      CHECK_NEAR(sums.column(j)[kSparseVectors - 1], exact,
                  kernels::kSparseTerms / 3.0 * kRoundoff<float> * exact);
+    }
+  }
+}
+
+TEST(a_sparse_gram_matrix_has_its_common_columns_and_its_rare_ones) {
+  const LowThresholds low;
+  tuning.blocks_per_carry = 1;
+  for (const double common : {0.0, 0.1, 0.6, 1.0}) {
+    for (const int threads : {1, 3}) {
+      const Case of("share of common columns", common, "threads", threads);
+      const Index n = 130, d = 900;
+      const Table draws = noise(n, d, 2), values = noise(n, d);
+      const Compressed X(table(n, d, [&](Index i, Index j) {
+        return draws(i, j) > (j * 7 % d < common * d ? 0 : 0.9) ? values(i, j) : 0;
+      }));
+      const Input input(X.view());
+      Team team(threads);
+      const Rows rows(input, {}, team);
+      const OuterProducts products = sparse_gram(rows, Centring::identity(d), team);
+      const Matrix expected = X.values() * X.values().transpose();
+      CHECK(Matrix(products.lower.selfadjointView<Eigen::Lower>()).isApprox(expected, 1e-15));
+      CHECK(products.totals.squares.isApprox(expected.diagonal(), 1e-15));
     }
   }
 }

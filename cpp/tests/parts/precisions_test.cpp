@@ -6,6 +6,7 @@
 #include "passes/scatter.hpp"
 #include "passes/whole_numbers.hpp"
 #include "random.hpp"
+#include "solvers/forecast.hpp"
 #include "stream/stream.hpp"
 
 namespace eigenpca::test {
@@ -127,7 +128,8 @@ TEST(a_coarse_scatter_harms_no_pair_more_than_its_estimate) {
         const SymmetricEigen eigen(scatter.lower, team);
         const Vector& values = eigen.values();
         const Matrix V = eigen.vectors(count);
-        const PairErrors errors = scatter.error.of_pairs(values.head(count), V, values[count]);
+        const PairErrors errors =
+            scatter.error.of_pairs(values.head(count), V, values.segment(count, 1 + 3 * seed));
         const Matrix E = Matrix(scatter.lower.selfadjointView<Eigen::Lower>()) - S;
         CHECK(SymmetricEigen(E, team).values().cwiseAbs().maxCoeff() <=
               scatter.error.norm().total());
@@ -142,6 +144,101 @@ TEST(a_coarse_scatter_harms_no_pair_more_than_its_estimate) {
       }
     }
   }
+}
+
+TEST(loud_columns_get_a_second_word_wherever_they_lie) {
+  require_integer_kernels();
+  const LowThresholds low;
+  tuning.always_private_width = 0;
+  constexpr Index d = 420;
+  const std::vector<Index> loud{0, 191, 192, 300, d - 1};
+  for (const Index n : {1, 511, 1537}) {
+    for (const double private_bytes : {0.0, 1e9}) {
+      const Case of(n, "rows", private_bytes, "private bytes");
+      tuning.private_bytes = private_bytes;
+      Table cells = noise(n, d);
+      for (const Index j : loud) cells.col(j) = 1000 * noise(n, 1, 2) + 300 * cells.col(j);
+      const Stored X(cells, Type::float32);
+      const Input input(X.view());
+      Team team(2);
+      const Rows rows(input, {}, team);
+      const OuterProducts products = outer_products({rows, Centring::identity(d)}, kInt16, team);
+      const Matrix S = X.values().transpose() * X.values();
+      const Matrix E = Matrix(products.lower.selfadjointView<Eigen::Lower>()) - S;
+      const Vector& g = products.cell_variances.greatest;
+      for (const Index j : loud) {
+        CHECK(g[j] < 1e-11 * S(j, j) / n);
+        for (Index i = 0; i < d; ++i) {
+          CHECK_NEAR(E(i, j), 0,
+                     5 * std::sqrt(g[i] * S(j, j) + g[j] * S(i, i)) +
+                         4 * kRoundoff<float> * std::sqrt(S(i, i) * S(j, j)));
+        }
+      }
+    }
+  }
+}
+
+// Just below the last value wanted lies a cluster, or one value and then a cluster.
+TEST(a_cluster_below_the_last_pair_harms_it_no_more_than_its_estimate) {
+  require_integer_kernels();
+  constexpr Index n = 1500, d = 200, count = 4;
+  Team team(2);
+  for (const Index cluster : {1, 12, 60, 190}) {
+    for (const double gap : {0.0, 1e-5, 1e-4, 1e-3}) {
+      for (const double further : {0.0, 1e-4, 1e-2}) {
+        const Case of(cluster, "values at", gap, "and", further);
+        Values singular{3, 2, 1.5, 1, 1 - gap};
+        singular.resize(singular.size() + cluster, 1 - gap - further);
+        const Stored X(planted(n, d, singular), Type::float32);
+        const Input input(X.view());
+        const Scatter scatter = Scatter::about_mean(Rows(input, {}, team), false, kInt16, team);
+        const Matrix S = X.values().transpose() * X.values();
+        const Vector truth = SymmetricEigen(S, team).values();
+        const SymmetricEigen eigen(scatter.lower, team);
+        const Matrix V = eigen.vectors(count);
+        const PairErrors errors =
+            scatter.error.of_pairs(eigen.values().head(count), V, eigen.values().segment(count, 8));
+        CHECK_NEAR(eigen.values()[count - 1], truth[count - 1], errors.values[count - 1]);
+        CHECK_NEAR((V.row(count - 1) * S).dot(V.row(count - 1)), truth[count - 1],
+                   errors.values[count - 1]);
+      }
+    }
+  }
+}
+
+TEST(lanczos_on_the_rows_starts_in_the_coarsest_precision_that_will_do) {
+  const LowThresholds low;
+  tuning.forecast_fraction = HUGE_VAL;
+  for (const auto& [first, expected] :
+       {std::pair{1.0, "float32"}, {20, "float32"}, {300, "float64"}}) {
+    const Case of("first singular value", first);
+    Values singular = falling(60, 0.1);
+    singular[0] = first;
+    const Stored X(planted(3000, 600, singular), Type::float32);
+    const Options options = keeping(6, Solver::krylov);
+    const Model model = fit(X.view(), options);
+    const Case by(path_of(model.report()));
+    CHECK(model.report().attempts.size() == 1 && model.report().precision == expected);
+    check_contract(model, by_dense_route(X.values(), options), Type::float32);
+  }
+}
+
+TEST(the_forecast_tells_noise_from_many_weak_components) {
+  Team team(2);
+  const auto is_flat = [&](const Table& cells) {
+    const Input input(cells);
+    const Rows rows(input, {}, team);
+    const Job job = job_for(rows, 40);
+    return Forecast::of(job, false, HUGE_VAL, team).value().is_flat();
+  };
+  const Index n = 400, d = 1500;
+  const auto factors = [&](Index count) -> Table {
+    return noise(n, count, 2) * noise(count, d, 3);
+  };
+  CHECK(is_flat(noise(n, d)));
+  CHECK(is_flat(noise(n, d) + factors(5)));
+  CHECK(!is_flat(noise(n, d) + 0.12 * factors(40)));
+  CHECK(!is_flat(noise(n, d) + factors(40)));
 }
 
 TEST(the_forecast_picks_the_coarsest_precision_that_will_do) {

@@ -76,12 +76,12 @@ EIGENPCA_INLINE void fetch_later_entry(const Cell* entry) {
 }
 
 template <class T>
-constexpr int kSparseVectors = kSparseWidthMultiple / kLanes<T>;
+constexpr int kVectorsInSparseLine = kSparseWidthMultiple / kLanes<T>;
 
 template <class T>
 void sparse_times(const SparseBlock<T>& block, const T* dense, Index width, T* out) {
   using S = Simd<T>;
-  constexpr int vectors = kSparseVectors<T>;
+  constexpr int vectors = kVectorsInSparseLine<T>;
   constexpr int chains = (kAbreast + vectors - 1) / vectors;  // of independent sums
   const std::int32_t* columns = block.columns;
   const T* values = block.values;
@@ -130,7 +130,7 @@ template <class T>
 void sparse_transposed_times(const SparseBlock<T>& block, const T* dense, T* sums) {
   using S = Simd<T>;
   constexpr Index width = kSparseWidthMultiple;
-  constexpr int vectors = kSparseVectors<T>;
+  constexpr int vectors = kVectorsInSparseLine<T>;
   const std::int32_t* const columns = block.columns;
   const T* const values = block.values;
   for (Index row = 0, entry = 0; row < block.rows; ++row) {

@@ -87,7 +87,7 @@ inline void round_to_pairs(const Rounding& given) {
   const auto larger = [](Floats a, Floats b) { return a > b ? a : b; };
   const Index pairs = (job.rows + 1) / 2;
   for (Index col = 0; col < job.cols; col += S::lanes) {
-    const float* const cells = cell(job.block, 0, col);
+    float* const cells = cell(job.block, 0, col);
     const auto row = [&](Index index) {
       return index < job.rows ? S::load(cells + index * kWidth<float>) : Floats{};
     };
@@ -112,11 +112,16 @@ inline void round_to_pairs(const Rounding& given) {
     Word* const out = cell(job.out, 0, col);
     for (Index p = 0; p < pairs; ++p) {
       const Floats a = row(2 * p) * scale, b = row(2 * p + 1) * scale;
-      const Floats cosine = S::broadcast(job.turns[2 * p]),
-                   sine = S::broadcast(job.turns[2 * p + 1]);
-      const Words word = field<16>(S::multiply_add(cosine, a, sine * b), 0) |
-                         field<16>(S::multiply_add(cosine, b, -(sine * a)), 1);
+      const Floats cosine = S::broadcast(job.turns != nullptr ? job.turns[2 * p] : 1),
+                   sine = S::broadcast(job.turns != nullptr ? job.turns[2 * p + 1] : 0);
+      const Floats turned[] = {S::multiply_add(cosine, a, sine * b),
+                               S::multiply_add(cosine, b, -(sine * a))};
+      const Words word = field<16>(turned[0], 0) | field<16>(turned[1], 1);
       store_words(out + p * kWidth<Word>, Simd<Word>::arranged_pairs(word));
+      for (int i = 0; job.leaves_remainders && i < 2; ++i) {
+        const Floats nearest = (turned[i] + kRounder<float>)-kRounder<float>;
+        S::store(cells + (2 * p + i) * kWidth<float>, turned[i] - nearest);
+      }
     }
   }
 }

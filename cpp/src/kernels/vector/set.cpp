@@ -1,6 +1,7 @@
 // The floating-point kernels, compiled once for each instruction set under the name
 // EIGENPCA_KERNELS.
 #include "kernels/convert.hpp"
+#include "kernels/vector/characteristic.hpp"
 #include "kernels/vector/lines.hpp"
 #include "kernels/vector/pack.hpp"
 #include "kernels/vector/probe.hpp"
@@ -38,7 +39,8 @@ RealKernels<T> real_kernels() {
 }  // namespace
 
 KernelSet EIGENPCA_KERNELS() {
-  return {nullptr, real_kernels<float>(), real_kernels<double>(), reflect, {}, true};
+  return {nullptr, real_kernels<float>(), real_kernels<double>(), reflect, characteristic, {},
+          true};
 }
 
 }  // namespace eigenpca::kernels

@@ -172,29 +172,38 @@ __attribute__((noinline)) void combine_panel(const ThinProduct<T>& job, Place at
   for (Index j = 0; job.lines.shift != nullptr && j < cols; j += S::lanes) {
     S::store(shift + j, S::load(job.lines.shift + at.col + j, cols - j));
   }
+  // The next panel is fetched a cache line wide at a time, one line of it with each step. Where
+  // there are tiles to spare, each takes half of the lines; where too few, the first takes more.
+  constexpr Index size = sizeof(Source);
+  constexpr Index wide = (kWidth<T> * size + kCacheLine - 1) / kCacheLine;
+  const Index tiles = (end_row - at.row + kTileRows - 1) / kTileRows;
+  const bool has_time = tiles >= 2 * wide;
+  const auto last_byte = reinterpret_cast<std::uintptr_t>(x) + (next + kWidth<T>)*size - 1;
   const T* centre = shift;
   const auto from_source = [&](Index step, int v) __attribute__((always_inline)) {
     const Index j = v * S::lanes;
     asm volatile("" : "+r"(centre));  // so that it is read each time: the tile needs the registers
     const Vector<T> cells = S::load(x + step * stride + j, cols - j) - S::load(centre + j);
     S::store(packed + step * kWidth<T> + j, cells);
+    if (v < wide && v >= tiles) {
+      const auto ahead = last_byte + step * stride * size - v * kCacheLine;
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the lines' end
+      __builtin_prefetch(reinterpret_cast<const char*>(ahead), 0, 2);
+    }
     return cells;
   };
   const auto from_packed = [&](Index step, int v) __attribute__((always_inline)) {
     return S::load(packed + step * kWidth<T> + v * S::lanes);
   };
 
-  // The next panel is fetched in parts: the upper or lower half of its lines, a cache line wide.
-  constexpr Index size = sizeof(Source);
-  constexpr Index wide = (kWidth<T> * size + kCacheLine - 1) / kCacheLine;
-  const bool has_time = end_row - at.row >= 2 * wide * kTileRows;
-  const auto last_byte = reinterpret_cast<std::uintptr_t>(x) + (next + kWidth<T>)*size - 1;
-  for (Index tile = 0; at.row < end_row; at.row += kTileRows, ++tile) {
-    const Index part = smaller(has_time ? tile / 2 : tile / 2 * 2, wide - 1);
-    const auto ahead = last_byte + tile % 2 * (at.steps / 2) * stride * size - part * kCacheLine;
-    const Index second = has_time ? 0 : -kCacheLine;
-    tile == 0 ? combine_tile<T, vectors>(job, at, from_source, ahead, second, stride * size)
-              : combine_tile<T, vectors>(job, at, from_packed, ahead, second, stride * size);
+  for (Index tile = 0; tile < tiles; at.row += kTileRows, ++tile) {
+    const Index part = smaller(has_time ? tile / 2 : tile, wide - 1);
+    const Index first = has_time ? tile % 2 * (at.steps / 2) : 0;
+    const auto ahead = last_byte + first * stride * size - part * kCacheLine;
+    const Index pace = stride * size / (has_time ? 2 : 1);
+    tile == 0
+        ? combine_tile<T, vectors>(job, at, from_source, ahead, has_time ? 0 : pace, 2 * pace)
+        : combine_tile<T, vectors>(job, at, from_packed, ahead, has_time ? 0 : pace, 2 * pace);
   }
 }
 

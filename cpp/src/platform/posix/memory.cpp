@@ -80,4 +80,10 @@ void prefer_huge_pages([[maybe_unused]] void* first, [[maybe_unused]] std::size_
 #endif
 }
 
+void release_zeros(void* first, std::size_t bytes) {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  if (std::align(page, page, first, bytes) != nullptr)
+    madvise(first, bytes - bytes % page, MADV_DONTNEED);
+}
+
 }  // namespace eigenpca

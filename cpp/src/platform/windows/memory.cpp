@@ -63,4 +63,7 @@ double threads_with_room(double work_bytes) {
 // Large pages need a privilege that users do not have.
 void prefer_huge_pages(void* /*first*/, std::size_t /*bytes*/) {}
 
+// They would stay committed.
+void release_zeros(void* /*first*/, std::size_t /*bytes*/) {}
+
 }  // namespace eigenpca
