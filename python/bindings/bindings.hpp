@@ -8,7 +8,7 @@
 #include <array>
 #include <cerrno>
 #include <string>
-#include <tuple>
+#include <type_traits>
 #include <vector>
 
 #include "arrays.hpp"
@@ -46,20 +46,18 @@ void read(const py::handle& options, const char* name, Field& field) {
 // Python's Options is a named tuple, and is unpacked: looking up its names would take a tenth of
 // a tiny fit's time.
 inline Options options_of(const py::handle& chosen) {
-  const auto [count, share, center, scale, whiten, ddof, solver, threads, feature_weights] =
-      chosen.cast<std::tuple<std::optional<Index>, std::optional<double>, bool, bool, bool, double,
-                             int, int, py::handle>>();
-  return {{count, share},
-          center,
-          scale,
-          whiten,
-          ddof,
-          {},
-          static_cast<Solver>(solver),
-          threads,
-          {},
-          {},
-          numbers_of(feature_weights)};
+  const auto fields = chosen.cast<py::tuple>();
+  Options options;
+  Index next = 0;
+  const auto take = [&](auto&... members) {
+    ((members = fields[next++].cast<std::decay_t<decltype(members)>>()), ...);
+  };
+  int solver = 0;
+  take(options.n_components, options.variance, options.center, options.scale, options.whiten,
+       options.ddof, solver, options.threads);
+  options.solver = static_cast<Solver>(solver);
+  options.feature_weights = numbers_of(fields[next]);
+  return options;
 }
 
 // A name that C++ gave need not be valid UTF-8.

@@ -1,10 +1,12 @@
 // Fitting rows that can be read again: check the arguments, climb the ladder, build the model.
 #include "eigenpca/fit.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <stdexcept>
 
 #include "api/build_model.hpp"
+#include "base/tuning.hpp"
 #include "input/checks.hpp"
 #include "input/chunked.hpp"
 #include "input/side_by_side.hpp"
@@ -13,6 +15,9 @@
 
 namespace eigenpca {
 namespace {
+
+// What any route spends for each product of a scatter.
+constexpr double kMostFlopsPerProduct = 50;
 
 Model fit_rows(const Rows& all, const Options& options, Team& team) {
   const double weight = all.total_weight();
@@ -52,7 +57,10 @@ void check_options(const Options& options) {
 }
 
 Model fit(const Input& X, const Options& options) {
-  Team team(thread_count(options.threads), &options.progress);
+  // Counting the cores takes a system call.
+  const double flops = kMostFlopsPerProduct * X.rows() * X.cols() * std::min(X.rows(), X.cols());
+  const bool is_tiny = options.threads == 0 && flops < tuning.flops_to_wake_thread;
+  Team team(is_tiny ? 1 : thread_count(options.threads), &options.progress);
   return fit_rows(Rows(X, options.weights, team, {"X", &options.feature_names}), options, team);
 }
 

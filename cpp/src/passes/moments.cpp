@@ -15,6 +15,8 @@ namespace {
 // The guess comes from this many runs of rows, spread evenly over the input.
 constexpr Index kSampleRuns = 4;
 constexpr Index kSampleRunRows = 16;
+// Up to this many cells it is one run of as many rows: a bad guess then costs little.
+constexpr double kMostCellsForOneRun = 4096;
 // A far column is stored in over 3/4 of all rows, and so very likely in this share of the sample.
 constexpr double kLikelyFarShare = 0.6;
 // With fewer rows than this, a second pass costs less than it would take to forestall it.
@@ -33,14 +35,16 @@ void shift_to_row(Centring& centring, const Rows& rows, Index row, Span cols) {
 
 void shift_to_sample_mean(Centring& centring, const Rows& rows) {
   constexpr Index chunk = 16 * kernels::kPanelMultiple;
-  Reader<double> reader({rows, centring}, kSampleRunRows, chunk);
+  const Index runs = rows.cells() > kMostCellsForOneRun ? kSampleRuns : 1;
+  const Index run_rows = kSampleRuns * kSampleRunRows / runs;
+  Reader<double> reader({rows, centring}, run_rows, chunk);
   Tallier tallier(rows.cols());
   double weight = 0;
   for (Index index = 0; index < ceil_div(rows.cols(), chunk); ++index) {
     const Span cols = piece(index, chunk, rows.cols());
-    for (Index run = 0; run < kSampleRuns; ++run) {
-      Span sample = stretch(run, kSampleRuns, rows.n_rows());
-      sample.count = std::min(sample.count, kSampleRunRows);
+    for (Index run = 0; run < runs; ++run) {
+      Span sample = stretch(run, runs, rows.n_rows());
+      sample.count = std::min(sample.count, run_rows);
       if (sample.count == 0) continue;
       const auto block = reader.read(sample, cols);
       const double* roots = reader.root_weights();
