@@ -134,6 +134,19 @@ def test_kinds_of_rows(rows):
     assert_contract(eigenpca.fit(lazy, 1), rows, 1)
 
 
+@pytest.mark.parametrize("chunks", [(1500, -1), (1500, 20), ((0, 5999, 1), -1)])
+def test_float32_chunks_in_memory_are_fitted_by_passes_and_lazy_ones_are_read_once(chunks):
+    rows = np.random.default_rng(2).standard_normal((6000, 64), np.float32) + np.float32(3)
+    at_hand, weights = da.from_array(rows, chunks), np.arange(len(rows)) % 3
+    for given, passes in (at_hand, 2), (at_hand * np.float32(1), 1):
+        model = eigenpca.fit(given, 5, weights=da.from_array(weights, 700))
+        assert model.report.passes == passes
+        assert_contract(model, rows, 5, weights=weights)
+    rows[4000, 30] = np.nan
+    with pytest.raises(ValueError, match=r"row 4000.*column 30|\[4000, 30\]"):
+        eigenpca.fit(da.from_array(rows, chunks))
+
+
 def test_the_array_is_read_again_if_a_limited_stream_is_not_enough():
     rows = np.eye(8)[np.arange(3000) % 8] + 1e6 * (np.arange(8) > 0)
     options = {"scale": True, "center": False}

@@ -62,6 +62,14 @@ def test_fit_from_a_file(stored, dtype):
     assert_contract(eigenpca.fit(stored(rows)), rows)
 
 
+@pytest.mark.parametrize("chunks", [None, (100, 12)])
+def test_cells_that_were_never_written_are_zeros(chunks, tmp_path):
+    with h5py.File(tmp_path / "blank.h5", "w") as file:
+        blank = file.create_dataset("X", X.shape, X.dtype, chunks=chunks, fill_time="never")
+        eigenpca.fit(file.create_dataset("other", data=X))  # leaves its cells in the freed memory
+        assert eigenpca.fit(blank, 2).total_variance == 0
+
+
 @pytest.mark.parametrize("wide", [False, True], ids=["tall", "wide"])
 def test_options(stored, wide):
     rows = X[:3000].reshape(30, -1) if wide else X

@@ -59,6 +59,15 @@ def columns(X: Any, span: slice) -> Any:
     return X[:, span]
 
 
+def rows(X: Any, span: slice) -> Any:
+    """h5py clears an array before it reads into it, which only cells never written need."""
+    if not (hasattr(X, "read_direct") and X.chunks is None and X.id.get_storage_size() >= X.nbytes):
+        return X[span]
+    cells = np.empty((span.stop - span.start, X.shape[1]), X.dtype)
+    X.read_direct(cells, span)
+    return cells
+
+
 def entry_counts(X: Any) -> NDArray[Any]:
     """Of each row of a sparse matrix, or each column of one that is by column; perhaps too many."""
     if isinstance(X, Selection):

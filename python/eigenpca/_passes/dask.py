@@ -7,6 +7,7 @@ from typing import Any
 import dask
 import numpy as np
 from dask.base import persist
+from dask.core import istask
 from dask.delayed import delayed
 
 from .. import _core
@@ -30,7 +31,16 @@ def needs_passes(X: Any, options: Options) -> bool:
     """A stream knows no feature weights until it ends, so it reads columns of weight 0 too."""
     n, d = X.shape
     is_stream = options.feature_weights is None and not (d > _WIDEST_STREAM or d > n)
-    return bool(n != 0 and d > 0 and not is_stream)
+    return bool(n != 0 and d > 0 and (not is_stream or _are_floats_at_hand(X)))
+
+
+def _are_floats_at_hand(X: Any) -> bool:
+    """Whether X is short floats in this process's memory, where a pass is free to be repeated.
+
+    Only then can they be multiplied in 16 bits, which may prove too coarse.
+    """
+    is_short = X.dtype.kind == "f" and X.dtype.itemsize <= 4
+    return is_short and cluster() is None and not any(map(istask, X.__dask_graph__().values()))
 
 
 def fit_dask(
@@ -57,10 +67,13 @@ def fit_dask(
         delayed(_prepared)(part, start, entries is not None)
         for part, start in zip(parts, starts, strict=False)
     ]
+    is_at_hand = _are_floats_at_hand(X)
     is_kept = size <= _room_to_keep()
     if is_kept:
         chunks = list(persist(*chunks))
-    cut = Cut(X.shape[0], X.shape[1], dtype, entries, by_columns, edges, HELD if is_kept else DEAR)
+    cut = Cut(X.shape[0], X.shape[1], dtype, entries, by_columns, edges, HELD if is_kept or is_at_hand else DEAR)
+    if (is_kept or is_at_hand) and entries is None and cluster() is None:
+        cut = cut._replace(sample=chunks[longest].compute())
     threads = options.threads or 1
 
     def run(work: _core.Pass, count: Callable[[int], None]) -> _core.Partial:

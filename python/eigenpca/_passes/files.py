@@ -124,7 +124,7 @@ def _dense_cut(X: Any, options: Options, closing: ExitStack) -> tuple[Cut, Read]
     elif by_columns:
         read = lambda span: dense_cells(sliced.columns(X, span), None)  # noqa: E731
     else:
-        read = lambda span: dense_cells(X[span], span.start)  # noqa: E731
+        read = lambda span: dense_cells(sliced.rows(X, span), span.start)  # noqa: E731
     price = PLAIN if sliced.is_plain(X) or not is_direct else DEAR
     return Cut(
         n, d, sliced.declared_type(X), None, by_columns, [*range(0, long, lines), long], price
