@@ -12,7 +12,7 @@ namespace eigenpca {
 namespace {
 
 constexpr std::uint64_t kPassMark = 0x3173736170616370;     // "pcapass1"
-constexpr std::uint64_t kPartialMark = 0x3174726170616370;  // "pcapart1"
+constexpr std::uint64_t kPartialMark = 0x3274726170616370;  // "pcapart2"
 
 class Writer {
  public:

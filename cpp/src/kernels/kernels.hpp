@@ -222,6 +222,10 @@ struct Rounding {
   Index rows, cols;
   const float* turns;  // the cosine and the sine for each p; null: the angles are 0
   float* scales;
+  // In squared steps, about the most that the errors of a column's faint rows come to. Beside a far
+  // larger cell they span too few steps for an angle to dither them, and can err alike in all
+  // columns.
+  float* faint;
   Panels<Word> out;
   // Whether the block is overwritten with what rounding drops from the turned and scaled rows. An
   // odd number of rows then gains one.

@@ -52,7 +52,8 @@ class Search {
     };
     const auto keep = [&](const Bracket& own) {
       if (std::max(own.first, wanted.first) >= std::min(own.end, wanted.end())) return;
-      own.high - own.low > tolerance(own.shift) ? next.push_back(own) : settle(own, own.shift);
+      if (own.high - own.low > tolerance(own.shift)) return next.push_back(own);
+      settle(own, own.low <= 0 && 0 <= own.high ? 0 : own.shift);
     };
     for (; !open.empty(); open.swap(next), next.clear()) {
       const auto count = static_cast<Index>(open.size());

@@ -65,7 +65,7 @@ Findings findings_of(OuterProducts products) {
   const CellVariances& variances = products.cell_variances;
   const Index width = products.lower.rows();
   return {stacked(width, {totals.sums, totals.squares, totals.block_squares.cwiseAbs2(),
-                          variances.squares}),
+                          variances.squares, variances.faint}),
           stacked(width, {totals.peaks, variances.greatest,
                           Vector::Constant(1, products.has_used_float64 ? 1 : 0)}),
           std::move(products.lower)};
@@ -76,8 +76,9 @@ OuterProducts products_from(Findings found, const Precision& precision) {
       std::move(found.lower),
       {found.sums.row(0), found.sums.row(1), found.greatest.row(0), found.sums.row(2).cwiseSqrt()},
       found.greatest(2, 0) != 0,
-      precision == kInt16 ? CellVariances{found.greatest.row(1), found.sums.row(3)}
-                          : CellVariances{}};
+      precision == kInt16
+          ? CellVariances{found.greatest.row(1), found.sums.row(3), found.sums.row(4)}
+          : CellVariances{}};
 }
 
 // `own` is the chunk's rows or columns in the whole.

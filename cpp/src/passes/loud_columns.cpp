@@ -48,16 +48,23 @@ void LoudColumns::find(Reader<float>& reader, Span rows, const float* turns,
     for (Index row = 0; row < rows.count; ++row) own[row * width] = column[row * width];
   }
   const kernels::IntegerKernels& integers = kernels::active_set().integers;
-  std::array<float, kMostLoud> scales{};
+  std::array<float, kMostLoud> scales{}, faint{};
   const Index pairs = ceil_div(rows.count, 2);
-  integers.round({cells_.at(), rows.count, count, turns, scales.data(), words_.at(), true});
-  integers.round({cells_.at(), 2 * pairs, count, nullptr, scales.data(), words_.at(), false});
+  integers.round(
+      {cells_.at(), rows.count, count, turns, scales.data(), faint.data(), words_.at(), true});
+  integers.round(
+      {cells_.at(), 2 * pairs, count, nullptr, scales.data(), faint.data(), words_.at(), false});
 
   std::array<double, kMostLoud> own_steps{};
   for (Index c = 0; c < count; ++c) own_steps[c] = steps[columns_[c]] / scales[c];
   resized(products_, count, steps.size()).setZero();
   integers.product({transposed_product(words_.at(), words.at(), pairs, products_), 2,
                     own_steps.data(), steps.data()});
+  // L'L is no mere noise: beside a spike, a column's other cells may lie in L alone.
+  Matrix among = Matrix::Zero(count, count);
+  integers.product({transposed_product(words_.at(), words_.at(), pairs, among), 2, own_steps.data(),
+                    own_steps.data()});
+  products_(Eigen::seqN(0, count), columns_) += among / 2;
 }
 
 void LoudColumns::reduce(Vector& variances) const {

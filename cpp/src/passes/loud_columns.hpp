@@ -1,8 +1,8 @@
 // A few columns that are far longer than the others, as a transformer's outlier features are, would
 // bring their large rounding errors into every pair. So what rounding to 16 bits leaves of them is
 // rounded in its turn. With H a block's words and L those second words, the block's scatter is
-//   (H + L)'(H + L) = H'H + L'H + H'L,
-// but for L'L, which is far below the rounding of the sums. L is 0 outside the loud columns.
+//   (H + L)'(H + L) = H'H + K + K',   K = L'(H + L / 2),
+// where L is 0 outside the loud columns.
 #pragma once
 
 #include <vector>
@@ -21,7 +21,7 @@ class LoudColumns {
   // From the variance of a cell's error in one word, to that in as many as its column has.
   void reduce(Vector& variances) const;
 
-  // Adds L'H + H'L, where Packer::add_product adds H'H.
+  // Adds K + K', where Packer::add_product adds H'H.
   void add_product(Span left, Span right, MatrixRef totals) const;
 
  private:
@@ -30,7 +30,7 @@ class LoudColumns {
   std::vector<Index> columns_;
   Packed<float> cells_;
   Packed<kernels::Word> words_;
-  Matrix products_;  // the rows of L'H that are not 0
+  Matrix products_;  // the rows of K that are not 0
 };
 
 }  // namespace eigenpca

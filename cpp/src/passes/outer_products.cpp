@@ -50,6 +50,7 @@ class Packers {
       CellVariances& variances = all->cell_variances;
       variances.greatest = variances.greatest.cwiseMax(own->cell_variances.greatest);
       variances.squares += own->cell_variances.squares;
+      variances.faint += own->cell_variances.faint;
     }
     if (all == nullptr) all = &(*this)[0];
     return {std::move(lower), all->tallier.totals(), has_used_float64(),

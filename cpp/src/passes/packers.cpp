@@ -165,8 +165,10 @@ class RoundingPacker final : public Packer {
         first_row_(matrix.first_row),
         words_(kIntegerRows / 2, matrix.width()),
         scales_(matrix.width()),
+        faint_(matrix.width()),
         steps_(matrix.width()) {
-    cell_variances = {Vector::Zero(matrix.width()), Vector::Zero(matrix.width())};
+    const Vector zero = Vector::Zero(matrix.width());
+    cell_variances = {zero, zero, zero};
   }
 
   void pack(Span rows) override {
@@ -184,7 +186,8 @@ class RoundingPacker final : public Packer {
       const auto block = reader_.read(rows, cols);
       tallier.add(block, rows.count, cols, has_sums_ ? reader_.root_weights() : nullptr);
       kernels::active_set().integers.round({block, rows.count, cols.count, turns.data(),
-                                            &scales_[cols.first], words_.at(0, cols.first), false});
+                                            &scales_[cols.first], &faint_[cols.first],
+                                            words_.at(0, cols.first), false});
     }
     steps_ = scales_.cast<double>().cwiseInverse();
     loud_.find(reader_, rows, turns.data(), words_, steps_);
@@ -192,6 +195,7 @@ class RoundingPacker final : public Packer {
     loud_.reduce(variances);
     cell_variances.greatest = cell_variances.greatest.cwiseMax(variances);
     cell_variances.squares += variances.cwiseAbs2();
+    cell_variances.faint += 12 * variances.cwiseProduct(faint_.cast<double>());
   }
 
   void add_product(Span left, Span right, MatrixRef totals,
@@ -207,7 +211,7 @@ class RoundingPacker final : public Packer {
   bool has_sums_;
   Index first_row_;
   Packed<Word> words_;
-  Eigen::VectorXf scales_;
+  Eigen::VectorXf scales_, faint_;
   Vector steps_;
   LoudColumns loud_;
   Index rows_ = 0;

@@ -17,6 +17,7 @@ constexpr Index kBlockDepth = 256;
 struct CellVariances {
   Vector greatest;  // for each column, over the blocks
   Vector squares;   // the sum of its squares over the blocks
+  Vector faint;     // the sum of the squared errors that may not be random; see kernels::Rounding
 };
 
 // Any one thread at a time may pack; then all may multiply.

@@ -53,7 +53,8 @@ RoundingError::RoundingError(const OuterProducts& products, const Precision& pre
       drift_(products.lower.diagonal() - squares_),
       block_squares_(precision.is_coarse() ? products.totals.block_squares : Vector()),
       greatest_cell_variance_(products.cell_variances.greatest),
-      block_cell_variance_(products.cell_variances.squares.cwiseSqrt()) {
+      block_cell_variance_(products.cell_variances.squares.cwiseSqrt()),
+      faint_(products.cell_variances.faint) {
   if (!has_rounded_cells()) return;
   // Zeros are not rounded.
   greatest_cell_variance_ = (squares_.array() > 0).select(greatest_cell_variance_, 0);
@@ -61,8 +62,8 @@ RoundingError::RoundingError(const OuterProducts& products, const Precision& pre
 }
 
 void RoundingError::rescale(const Vector& further) {
-  for (Vector* each :
-       {&squares_, &drift_, &block_squares_, &greatest_cell_variance_, &block_cell_variance_}) {
+  for (Vector* each : {&squares_, &drift_, &block_squares_, &greatest_cell_variance_,
+                       &block_cell_variance_, &faint_}) {
     if (each->size() > 0) each->array() = each->array() * further.array() * further.array();
   }
   if (offset_.size() > 0) offset_.array() *= further.array();
@@ -97,7 +98,7 @@ ErrorNorm RoundingError::norm() const {
     random += 2 * std::sqrt(squares_.sum()) *
               (std::sqrt(g.sum()) + kDeviations * std::sqrt(g.maxCoeff()));
   }
-  return {random, unseen + std::abs(drift_.sum())};
+  return {random, unseen + faint_.sum(), drift_.sum()};
 }
 
 double RoundingError::least_of_values() const {
@@ -117,9 +118,10 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
   const Vector& g = has_rounded_cells() ? greatest_cell_variance_ : zero;
   const Vector& block_g = has_rounded_cells() ? block_cell_variance_ : zero;
   const Vector& offset = offset_.size() > 0 ? offset_ : zero;
-  // Lost terms add up in step. They come to no more than the square of sum |v_j| sqrt(drift_j), nor
-  // than the trace; the first serves the few columns that have most of them.
-  const Vector& drift = has_rounded_cells() ? zero : drift_;
+  // Lost terms add up in step, as do faint cells' errors. They come to no more than the square of
+  // sum |v_j| sqrt(drift_j), nor than the trace; the first serves the few columns that have most of
+  // them.
+  const Vector& drift = has_rounded_cells() ? faint_ : drift_;
   const auto is_large = drift.array().abs() > kLargeDriftShare * drift.cwiseAbs().sum();
   const Vector large_roots = is_large.select(drift.cwiseAbs().cwiseSqrt(), 0);
   const double rest_root = std::sqrt(std::abs(is_large.select(0, drift).sum()));

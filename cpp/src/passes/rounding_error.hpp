@@ -8,16 +8,20 @@
 // repeat. In 16 bits, the cells' own errors D come on top, as M'D + D'M.
 #pragma once
 
+#include <cmath>
+
 #include "linalg/decompositions.hpp"
 #include "passes/outer_products.hpp"
 
 namespace eigenpca {
 
-// An estimate of |E| in two parts: over independent passes, the first adds up in squares.
+// An estimate of |E| in three parts. Over independent passes the first adds up in squares, and the
+// last with its sign.
 struct ErrorNorm {
   double random = 0;
   double systematic = 0;
-  double total() const { return random + systematic; }
+  double trace = 0;  // of a coarse E: lost terms, or else chance
+  double total() const { return random + systematic + std::abs(trace); }
 };
 
 // Estimates for each of some eigenpairs (t, v) of M'M + E.
@@ -64,6 +68,7 @@ class RoundingError {
   Vector offset_;
   Vector greatest_cell_variance_;  // over the blocks
   Vector block_cell_variance_;     // the norm of the vector of each block's
+  Vector faint_;                   // as in CellVariances
 };
 
 }  // namespace eigenpca

@@ -35,6 +35,7 @@ OuterProducts products_of(Oriented matrix, const Precision& precision, Team& tea
   if (CellVariances& variances = products.cell_variances; variances.greatest.size() > 0) {
     variances.greatest.array() *= squared;
     variances.squares.array() *= squared.square();
+    variances.faint.array() *= squared;
   }
   return products;
 }

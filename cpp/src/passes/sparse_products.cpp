@@ -12,8 +12,6 @@ namespace {
 
 // What one entry costs, in floating-point operations of the dense kernels.
 constexpr double kEntryCost = 100;
-// Threads' own totals together: this, or as much as the entries take.
-constexpr double kPrivateTotalsBytes = 128e6;
 
 Index far_count(const Centring& centring) {
   return static_cast<Index>(centring.far_columns.size());
@@ -80,10 +78,7 @@ template <class T, class MakeScores>
 Matrix combine(const Rows& rows, const Centring& centring, Index count,
                const MakeScores& make_scores, Team& team) {
   const Index cols = rows.cols();
-  const double bytes = std::max(kPrivateTotalsBytes, 12 * rows.cells());
-  const int parts =
-      std::min(team.parts(kEntryCost * rows.cells()),
-               1 + static_cast<int>(std::min(1e3, bytes / (12.0 * kSparseVectors * cols))));
+  const int parts = parts_with_totals(rows, kEntryCost, 12.0 * kSparseVectors, team);
   Slots<SparseReader<T>> readers(parts);
   Slots<Combination<T>> combinations(parts);
   Sweep::sparse(rows, centring, parts).run(team, [&](const Block& block) {

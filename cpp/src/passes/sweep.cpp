@@ -8,6 +8,8 @@ namespace {
 // A sparse block is read twice in a Lanczos step, so it should stay in the second-level cache.
 constexpr Index kSparseBlockEntries = Index{1} << 14;
 constexpr Index kSparseBlockRows = 1024;
+// Threads' own totals together: this, or as much as the entries take.
+constexpr double kPrivateTotalsBytes = 128e6;
 
 // The first row in [first, end] at which work(row), a rising function, reaches the target.
 template <class Work>
@@ -20,6 +22,12 @@ Index first_row_reaching(Index first, Index end, Index target, const Work& work)
 }
 
 }  // namespace
+
+int parts_with_totals(const Rows& rows, double entry_cost, double column_bytes, Team& team) {
+  const double bytes = std::max(kPrivateTotalsBytes, 12 * rows.cells());
+  const int parts = team.parts(entry_cost * rows.cells());
+  return static_cast<int>(std::min<double>(parts, 1 + bytes / (column_bytes * rows.cols())));
+}
 
 Sweep Sweep::dense(const Oriented& matrix, Index block_rows, int workers) {
   return {matrix.rows, matrix.length(), block_rows, workers};

@@ -52,6 +52,9 @@ class Sweep {
   std::optional<Index> filled_cols_;  // if cut by entries: the columns that every row gains
 };
 
+// How many threads a pass over sparse rows repays, if each has this many bytes for every column.
+int parts_with_totals(const Rows& rows, double entry_cost, double column_bytes, Team& team);
+
 // One T for each stretch or worker, made by the thread that first needs it.
 template <class T>
 class Slots {

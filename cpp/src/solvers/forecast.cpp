@@ -6,7 +6,6 @@
 #include "input/reader.hpp"
 #include "linalg/decompositions.hpp"
 #include "passes/moments.hpp"
-#include "passes/packers.hpp"
 #include "solvers/cost_model.hpp"
 
 namespace eigenpca {
@@ -143,19 +142,25 @@ void Forecast::sketch(const Matrix& sample, Team& team) {
   for (auto row : squares_.rowwise()) row = row.cwiseAbs2() / row.squaredNorm();
 }
 
-// For each column, the variance that 16 bits leave in a cell.
-Vector Forecast::cell_variances() const {
+// What 16 bits will leave in the cells of all the rows.
+CellVariances Forecast::cell_variances() const {
   const Rows& rows = job_->rows;
   const Rows& at_hand = *rows.sample();
   const Centring centring = guess_centring(rows, job_->standardisation.center);
   const auto packer = Packer::make({at_hand, centring, false, nullptr, true}, kInt16);
+  Index tried = 0;
   for (Index trial = 0; trial < kTrialBlocks; ++trial) {
     const Span own = stretch(trial, kTrialBlocks, at_hand.n_rows());
-    packer->pack({own.first, std::min(own.count, Packer::block_rows(kInt16))});
+    const Index count = std::min(own.count, Packer::block_rows(kInt16));
+    packer->pack({own.first, count});
+    tried += count;
   }
   // Few rows of great weight count as few.
   const double n = std::pow(rows.total_weight() / rows.weight_norm(), 2);
-  return kWorstBlock / n * packer->cell_variances.greatest.cwiseProduct(factors_.cwiseAbs2());
+  const CellVariances& found = packer->cell_variances;
+  return {kWorstBlock / n * found.greatest.cwiseProduct(factors_.cwiseAbs2()),
+          {},
+          found.faint.cwiseProduct(factors_.cwiseAbs2()) / tried};
 }
 
 // These are the main terms of RoundingError::of_pairs, for the last pair wanted.
@@ -170,9 +175,11 @@ Precision Forecast::precision_to_form() const {
   const bool has_whole_blocks =
       rows.sample() == &rows || rows.sample()->n_rows() >= Packer::block_rows(kInt16);
   if (cost::may_round(*job_, transposed_) && has_whole_blocks) {
-    const Vector g = cell_variances();
+    const CellVariances variances = cell_variances();
+    const Vector& g = variances.greatest;
     const double in_last = (squares_ * g).maxCoeff() / last_;
-    const double in_value = std::hypot(5 * std::sqrt(in_last), of_sums / 2);
+    const double in_value =
+        std::hypot(5 * std::sqrt(in_last), of_sums / 2) + variances.faint.sum() / last_ / 2;
     const double in_residual =
         std::sqrt(1.5 * (g.sum() + in_last) / largest_ + in_value * in_value);
     const double mean_g = (squares_ * g).mean();

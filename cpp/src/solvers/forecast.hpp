@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "passes/packers.hpp"
 #include "solvers/job.hpp"
 
 namespace eigenpca {
@@ -26,7 +27,7 @@ class Forecast {
 
   Matrix sample(Index count);
   void sketch(const Matrix& sample, Team& team);
-  Vector cell_variances() const;
+  CellVariances cell_variances() const;
 
   const Job* job_;
   bool transposed_;

@@ -318,10 +318,9 @@ void Stream::merge_added(const Stream& other, Team& team) {
     both = other.sum;
   } else if (other.sum.form != Form::empty) {
     // The two may hold the same rows, so their errors are not taken to be independent.
-    const ErrorBound& error = other.sum.error;
     const bool are_normal = both.form == Form::normal && other.sum.form == Form::normal;
-    if (!are_normal || !both.try_add({other.sum.lower, {0 * error.random, error.total()}},
-                                     next.accuracy(), team)) {
+    if (!are_normal ||
+        !both.try_add({other.sum.lower, other.sum.error, false}, next.accuracy(), team)) {
       both.add_as_root(other.sum, team);
     }
   }
@@ -367,14 +366,15 @@ bool Stream::try_scatter(const Rows& rows, bool center, const StreamSummary& nex
   if (has_integer_products(rows, center)) return attempt(kInteger);
   if (next.counted < try_float_from_ || !cost::repays_float32(rows, rows.cols()))
     return attempt(kFloat64);
-  const bool took_float = try_float_from_ == 0 && !sum.error.random.isZero(0);
-  if ((took_float ||
-       sum.has_room_for_float32(rows.counted(), rows.cols(), next.accuracy(), team)) &&
+  const double share = 1.0 * rows.counted() / next.counted;
+  if ((took_float_ ||
+       sum.has_room_for_float32(rows.counted(), rows.cols(), share, next.accuracy(), team)) &&
       attempt(kFloat32)) {
-    try_float_from_ = 0;
+    took_float_ = true;
     return true;
   }
   const bool added = attempt(kFloat64);
+  took_float_ = false;
   try_float_from_ = 2 * next.counted;
   return added;
 }

@@ -75,6 +75,7 @@ class Stream {
   bool try_scatter(const Rows& rows, bool center, const StreamSummary& next, Team& team,
                    const std::function<bool(Addend&, const Moments&)>& complete);
 
+  bool took_float_ = false;  // the last time that it was considered
   // Failed attempts are not repeated until the rows have doubled.
   Index try_float_from_ = 0;
   Index try_normal_from_ = 0;

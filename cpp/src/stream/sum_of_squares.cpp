@@ -16,12 +16,16 @@ constexpr double kLeastSquare = 1e-200;
 constexpr double kGreatestSquare = 1e200;
 // A certificate is sought for this many times the present bound first, so that few are needed.
 constexpr double kHeadroom = 3;
+constexpr double kLeastUsefulHeadroom = 1.35;
 // The least that is sought. It is enough for a long run of additions in float64.
 constexpr double kLeastHeadroom = 1.001;
-// In roundoffs, the bound on a float32 scatter of n x d rows comes to about the first of these, and
+// In rtol: the most that D' may be of S's diagonal. A residual is within the root of the product of
+// D over that diagonal and D over S, and so within rtol.
+constexpr double kMostOfDiagonal = 0.25;
+// In roundoffs, D' for a float32 scatter of n x d rows comes to about the first of these, and
 // the second times sqrt(d / n).
-constexpr double kFloat32Roundoffs = 4;
-constexpr double kFloat32RoundoffsIfSquare = 50;
+constexpr double kFloat32Roundoffs = 3;
+constexpr double kFloat32RoundoffsIfSquare = 35;
 // The least eigenvalue of correlations that have not been seen is hoped to be this.
 constexpr double kHopedLeastValue = 0.1;
 // An eigenvalue is first bounded by this many products, with a subspace of up to this share of all.
@@ -84,14 +88,33 @@ struct Certificate {
   bool is_relative;
 };
 
-std::optional<Certificate> certify(const Matrix& scatter, const Vector& bound,
-                                   const Accuracy& accuracy, Team& team) {
-  if (!(scatter.diagonal().array() <= kGreatestSquare).all()) return std::nullopt;
-  for (const double headroom : {kHeadroom, kLeastHeadroom}) {
-    if (exceeds(scatter, headroom / accuracy.rtol * bound, team)) {
-      return Certificate{headroom * bound, true};
+// Room for D' to grow spares later certificates, but too much of it fails. So the room sought is
+// halfway, by ratio, to the least share of the diagonal that has been `refused`.
+std::optional<Vector> allowed_relatively(const Matrix& scatter, const Vector& bound, double rtol,
+                                         double& refused, Team& team) {
+  const auto diagonal = scatter.diagonal().array();
+  const double share = (diagonal > 0).select(bound.array() / diagonal, 0).maxCoeff();
+  if (!(bound.array() <= kMostOfDiagonal * rtol * diagonal).all()) return std::nullopt;
+  while (true) {
+    double headroom =
+        std::min({kHeadroom, std::sqrt(refused / share), kMostOfDiagonal * rtol / share});
+    if (!(headroom >= kLeastUsefulHeadroom)) headroom = kLeastHeadroom;
+    if (exceeds(scatter, headroom / rtol * bound, team)) {
+      if (headroom * share >= refused) refused = HUGE_VAL;  // the rows have changed
+      return headroom * bound;
     }
+    if (headroom == kLeastHeadroom) return std::nullopt;
+    refused = headroom * share;
   }
+}
+
+std::optional<Certificate> certify(const Matrix& scatter, const ErrorBound& error,
+                                   const Accuracy& accuracy, double& refused, Team& team) {
+  if (!(scatter.diagonal().array() <= kGreatestSquare).all()) return std::nullopt;
+  if (auto allowed =
+          allowed_relatively(scatter, error.with_random_halved(), accuracy.rtol, refused, team))
+    return Certificate{std::move(*allowed), true};
+  const Vector bound = error.total();
   if (!accuracy.max_components) return std::nullopt;
   for (const bool quickly : {true, false}) {
     if (quickly && subspace_for(std::min(*accuracy.max_components, scatter.rows())) >
@@ -108,6 +131,17 @@ double one_rounding(Index size) { return kRoundoff<double> * std::sqrt(1.0 * siz
 
 }  // namespace
 
+void ErrorBound::add(const ErrorBound& other, bool is_independent) {
+  random = random.binaryExpr(
+      other.random, [&](double a, double b) { return is_independent ? std::hypot(a, b) : a + b; });
+  systematic += other.systematic;
+  if (!is_independent || other.signed_part.size() == 0) return;
+  if (signed_part.size() == 0) signed_part.setZero(random.size());
+  const Vector apart = signed_part.cwiseAbs() + other.signed_part.cwiseAbs();
+  signed_part += other.signed_part;
+  systematic -= apart - signed_part.cwiseAbs();
+}
+
 std::optional<Addend> Addend::of(Scatter scatter) {
   const auto squares = scatter.error.squares().array();
   if (!scatter.is_finite() || (scatter.factors.array() != 1).any() ||
@@ -117,8 +151,10 @@ std::optional<Addend> Addend::of(Scatter scatter) {
   RoundingError unit_error = scatter.error;
   unit_error.rescale((squares > 0).select(squares.rsqrt(), 0));
   const ErrorNorm relative = unit_error.norm();
-  return Addend{std::move(scatter.lower),
-                {relative.random * squares, relative.systematic * squares}};
+  return Addend{
+      std::move(scatter.lower),
+      {relative.random * squares, (relative.systematic + std::abs(relative.trace)) * squares,
+       relative.trace * squares}};
 }
 
 bool Addend::add_row(const Vector& row) {
@@ -131,19 +167,18 @@ bool Addend::add_row(const Vector& row) {
 }
 
 bool SumOfSquares::try_add(Addend addend, const Accuracy& accuracy, Team& team) {
-  ErrorBound& sum = addend.error;
+  ErrorBound sum = form == Form::normal ? error : addend.error;
   if (form == Form::normal) {
-    sum.random =
-        sum.random.binaryExpr(error.random, [](double a, double b) { return std::hypot(a, b); });
-    sum.systematic += error.systematic +
-                      one_rounding(lower.rows()) / 2 * (lower.diagonal() + addend.lower.diagonal());
+    sum.add(addend.error, addend.is_independent);
+    sum.systematic += one_rounding(lower.rows()) / 2 * (lower.diagonal() + addend.lower.diagonal());
     for (Index i = 0; i < lower.rows(); ++i) {
       addend.lower.row(i).head(i + 1) += lower.row(i).head(i + 1);
     }
   }
-  const Vector bound = sum.total();
+  const Vector bound = is_relative ? sum.with_random_halved() : sum.total();
   if (allowed.size() == 0 || !(bound.array() <= allowed.array()).all()) {
-    std::optional<Certificate> certificate = certify(addend.lower, bound, accuracy, team);
+    std::optional<Certificate> certificate =
+        certify(addend.lower, sum, accuracy, refused_share, team);
     if (!certificate) return false;
     allowed = std::move(certificate->allowed);
     is_relative = certificate->is_relative;
@@ -154,15 +189,15 @@ bool SumOfSquares::try_add(Addend addend, const Accuracy& accuracy, Team& team) 
   return true;
 }
 
-// Without headroom, each batch would need a certificate, which costs what float32 saves.
-bool SumOfSquares::has_room_for_float32(Index rows, Index cols, const Accuracy& accuracy,
-                                        Team& team) const {
+bool SumOfSquares::has_room_for_float32(Index rows, Index cols, double share,
+                                        const Accuracy& accuracy, Team& team) const {
   if (accuracy.max_components) return true;
   const double least =
       kRoundoff<float> / accuracy.rtol *
       (kFloat32Roundoffs + kFloat32RoundoffsIfSquare * std::sqrt(1.0 * cols / rows));
-  return form == Form::empty ? least <= kHopedLeastValue
-                             : exceeds(lower, least * lower.diagonal(), team);
+  if (form == Form::empty) return least <= kHopedLeastValue;
+  // Until the rows have doubled, such errors add up in squares.
+  return exceeds(lower, least * std::sqrt(share / 2) * lower.diagonal(), team);
 }
 
 void SumOfSquares::take_root_form(Index size, Team& team) {
@@ -201,7 +236,7 @@ void SumOfSquares::add_as_root(const SumOfSquares& other, Team& team) {
     triangles.add_rows(rows, team.size());
   }
   // The two may hold the same rows, so their errors are not taken to be independent.
-  error.systematic += other.error.total();
+  error.add(other.error, false);
   is_relative &= other.is_relative;
   require_finite();
 }
@@ -212,7 +247,7 @@ void SumOfSquares::try_normal_form(const Accuracy& accuracy, Team& team) {
   const Rows rows(input, {}, team);
   std::optional<Addend> addend = Addend::of(Scatter::about_mean(rows, false, kFloat64, team));
   if (!addend) return;
-  addend->error.systematic += error.total();
+  addend->error.add(error, false);
   SumOfSquares normal;
   if (normal.try_add(std::move(*addend), accuracy, team)) *this = std::move(normal);
 }

@@ -2,12 +2,12 @@
 //
 // Rows are seen once, so the form of S is decided before each addition. The fast form is S itself.
 // Its rounding error E is tracked as a diagonal bound, -D <= E <= D, and the form is kept while
-//   D <= rtol S,
-// which a Cholesky factorisation of rtol S - D certifies. That makes every eigenvalue accurate
+//   D' <= rtol S,
+// which a Cholesky factorisation of rtol S - D' certifies. That makes every eigenvalue accurate
 // relative to itself, and it stays true whatever rows are added later and however the columns are
-// scaled. With a limit of K components, D <= rtol times the K-th eigenvalue, scaled and unscaled,
-// will do instead. When neither holds, S is held as triangles R whose R'R add up to it, and grows
-// by QR.
+// scaled. D' is D with its random part halved; docs/numerics.md says why. With a limit of K
+// components, D <= rtol times the K-th eigenvalue, scaled and unscaled, will do instead. When
+// neither holds, S is held as triangles R whose R'R add up to it, and grows by QR.
 #pragma once
 
 #include <cstdint>
@@ -20,16 +20,24 @@ namespace eigenpca {
 
 // The diagonal D.
 struct ErrorBound {
-  Vector random;  // adds up in squares
+  Vector random;
   Vector systematic;
+  // With its sign, the part of `systematic` that may cancel in a sum. Empty where that is not
+  // known.
+  Vector signed_part{};
+
+  // The random parts add up in squares if they are independent.
+  void add(const ErrorBound& other, bool is_independent);
 
   Vector total() const { return random + systematic; }
+  Vector with_random_halved() const { return random / 2 + systematic; }
 };
 
 // A scatter matrix to be added.
 struct Addend {
   Matrix lower;
   ErrorBound error;
+  bool is_independent = true;  // its error, of that of any sum so far
 
   // Nothing if the scatter overflowed, or its columns had to be brought into range.
   static std::optional<Addend> of(Scatter scatter);
@@ -49,7 +57,9 @@ struct SumOfSquares {
   bool try_add(Addend addend, const Accuracy& accuracy, Team& team);
 
   // A guess, from the rows so far, at whether the scatter of this many more may be in float32.
-  bool has_room_for_float32(Index rows, Index cols, const Accuracy& accuracy, Team& team) const;
+  // `share` is theirs of all the rows, with them.
+  bool has_room_for_float32(Index rows, Index cols, double share, const Accuracy& accuracy,
+                            Team& team) const;
 
   // Both end in the root form. If they throw, the sum is spoilt, so they are for a copy.
   void add_root(Eigen::MatrixXd rows, Team& team);
@@ -65,8 +75,10 @@ struct SumOfSquares {
   Matrix lower;           // S's lower triangle, in the normal form
   TriangleSum triangles;  // in the root form
   ErrorBound error;
-  bool is_relative = true;  // whether D <= rtol S, or only the weaker bound for K components holds
-  Vector allowed;           // D may grow to this before the next certificate is due; may be empty
+  bool is_relative = true;  // whether D' <= rtol S, or only the weaker bound for K components holds
+  Vector
+      allowed;  // D', or else D, may grow to this before the next certificate is due; may be empty
+  double refused_share = HUGE_VAL;  // of S's diagonal, for which a certificate was sought in vain
 
  private:
   void take_root_form(Index size, Team& team);

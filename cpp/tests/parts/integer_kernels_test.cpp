@@ -92,7 +92,7 @@ void check_rounded_products(const KernelSet& set, int seed) {
   const Index cols = 4 + random.below(50);
   const Index width = set.floats.panel_width;
   Block<float> block(width, rows, cols);
-  std::vector<float> turns(kIntegerRows), scales(cols);
+  std::vector<float> turns(kIntegerRows), scales(cols), faint(cols);
   for (Index row = 0; row < rows; ++row) {
     for (Index col = 0; col < cols; ++col) {
       block.at(row, col) =
@@ -108,14 +108,15 @@ void check_rounded_products(const KernelSet& set, int seed) {
     turns[p + 1] = static_cast<float>(std::sin(angle));
   }
   Block<Word> words(width, kIntegerRows / 2, cols);
-  set.integers.round(
-      {block.panels(), rows, cols, turns.data(), scales.data(), words.panels(), false});
+  set.integers.round({block.panels(), rows, cols, turns.data(), scales.data(), faint.data(),
+                      words.panels(), false});
   std::vector<double> steps(cols), lengths(cols);
   for (Index col = 0; col < cols; ++col) {
     steps[col] = 1.0 / scales[col];
     for (Index row = 0; row < rows; ++row)
       lengths[col] = std::hypot(lengths[col], block.at(row, col));
     CHECK(col == 1 || steps[col] < lengths[col] / 31000);
+    CHECK(col > 1 || faint[col] == 0);
   }
   const std::vector<double> totals = scatter_of(set, words, words, rows, cols, 2, steps.data());
   for (Index i = 0; i < cols; ++i) {

@@ -178,6 +178,36 @@ TEST(loud_columns_get_a_second_word_wherever_they_lie) {
   }
 }
 
+// Beside a spike in each block, the other rows span under a step. They share a signal with a weaker
+// part of the spikes, either in a few loud columns or in all.
+TEST(faint_rows_beside_spikes_harm_no_pair_more_than_its_estimate) {
+  require_integer_kernels();
+  constexpr Index n = 100'000, d = 192;
+  Team team(2);
+  const Table signal = noise(n, 1), spikes = noise(n, 2, 2);
+  for (const Index spiky : {Index{8}, d}) {
+    const Case of(spiky, "columns with spikes");
+    const Stored X(table(n, d,
+                         [&](Index i, Index j) {
+                           if (j >= spiky) return 0.0;
+                           if (i % 512 != 300) return 0.012 * signal(i, 0);
+                           return ((spikes(i, 0) > 0) == (j % 2 == 0) ? 1000 : -1000) +
+                                  50 * spikes(i, 1);
+                         }),
+                   Type::float32);
+    const Input input(X.view());
+    const Scatter scatter = Scatter::about_mean(Rows(input, {}, team), false, kInt16, team);
+    const Matrix S = X.values().transpose() * X.values();
+    const SymmetricEigen eigen(scatter.lower, team);
+    const PairErrors errors = scatter.error.of_pairs(eigen.values().head(2), eigen.vectors(2),
+                                                     eigen.values().segment(2, 1));
+    CHECK_NEAR(eigen.values()[1], SymmetricEigen(S, team).values()[1], errors.values[1]);
+    // With a second word, the faint rows are all there.
+    const double of_faint = 0.012 * 0.012 * signal.squaredNorm();
+    if (spiky < d) CHECK_NEAR(scatter.lower(2, 0), S(2, 0), of_faint / 4);
+  }
+}
+
 // Just below the last value wanted lies a cluster, or one value and then a cluster.
 TEST(a_cluster_below_the_last_pair_harms_it_no_more_than_its_estimate) {
   require_integer_kernels();
@@ -271,6 +301,38 @@ TEST(sixteen_bits_give_way_to_float32_after_an_outlier_that_was_not_foreseen) {
   const Case by(path_of(model.report()));
   CHECK(contains(path_of(model.report()), "(int16); eigenvectors of the covariance (float32)"));
   check_contract(model, by_dense_route(X.values(), options), Type::float32);
+}
+
+// The least eigenvalue of the columns' correlations is about 1 / (1 + common^2).
+TEST(a_stream_of_correlated_columns_takes_float32_as_far_as_all_components_allow) {
+  const Index n = 6000, d = 64, batches = 10;
+  for (const double common : {3.0, 6.0, 12.0, 60.0}) {
+    const Case of("common", common);
+    const Stored X(noise(batches * n, d).colwise() + common * noise(batches * n, 1, 2).col(0),
+                   Type::float32);
+    Accumulator total;
+    for (Index batch = 0; batch < batches; ++batch) total.update(X.rows(batch * n, n));
+    if (common != 12) CHECK((total.fit().report().precision == "float32") == (common < 12));
+    // A copy's errors are the same, and so add up in full.
+    total.merge(Accumulator(total));
+    Options options = keeping(d);
+    options.scale = true;
+    const Model model = total.fit(options);
+    options.weights = Values(batches * n, 2);
+    check_contract(model, by_dense_route(X.values(), options), Type::float32);
+  }
+}
+
+TEST(error_bounds_add_up_as_their_parts_do) {
+  const auto bound = [](double random, double systematic, double signed_part) {
+    return ErrorBound{Vector::Constant(1, random), Vector::Constant(1, systematic),
+                      Vector::Constant(1, signed_part)};
+  };
+  ErrorBound apart = bound(3, 5, 4), alike = apart;
+  apart.add(bound(4, 3, -3), true);
+  CHECK(apart.random[0] == 5 && apart.systematic[0] == 2 && apart.signed_part[0] == 1);
+  alike.add(bound(4, 3, -3), false);
+  CHECK(alike.random[0] == 7 && alike.systematic[0] == 8);
 }
 
 TEST(a_stream_spends_no_float32_pass_that_it_would_throw_away) {

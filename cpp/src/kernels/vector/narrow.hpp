@@ -80,6 +80,8 @@ constexpr float kLargestCell = 32760;
 constexpr float kLeastSquares = 0x1p-100F;
 // Scales are cut to five bits, so that columns which are multiples of each other round differently.
 constexpr std::uint32_t kScaleBits = ~std::uint32_t{0} << 18;
+// Two rows are faint if their squared steps add up to less than this.
+constexpr float kFaintSquares = 32768;
 
 inline void round_to_pairs(const Rounding& given) {
   using S = Simd<float>;
@@ -110,8 +112,11 @@ inline void round_to_pairs(const Rounding& given) {
     S::store(job.scales + col, scale, job.cols - col);
 
     Word* const out = cell(job.out, 0, col);
+    Floats faint{};
     for (Index p = 0; p < pairs; ++p) {
       const Floats a = row(2 * p) * scale, b = row(2 * p + 1) * scale;
+      const Floats squares = S::multiply_add(a, a, b * b), half = S::broadcast(0.5);
+      faint += squares < half ? squares : squares < kFaintSquares ? half : Floats{};
       const Floats cosine = S::broadcast(job.turns != nullptr ? job.turns[2 * p] : 1),
                    sine = S::broadcast(job.turns != nullptr ? job.turns[2 * p + 1] : 0);
       const Floats turned[] = {S::multiply_add(cosine, a, sine * b),
@@ -123,6 +128,7 @@ inline void round_to_pairs(const Rounding& given) {
         S::store(cells + (2 * p + i) * kWidth<float>, turned[i] - nearest);
       }
     }
+    S::store(job.faint + col, faint, job.cols - col);
   }
 }
 
