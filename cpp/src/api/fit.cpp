@@ -6,7 +6,6 @@
 #include <stdexcept>
 
 #include "api/build_model.hpp"
-#include "base/tuning.hpp"
 #include "input/checks.hpp"
 #include "input/chunked.hpp"
 #include "input/side_by_side.hpp"
@@ -57,10 +56,8 @@ void check_options(const Options& options) {
 }
 
 Model fit(const Input& X, const Options& options) {
-  // Counting the cores takes a system call.
   const double flops = kMostFlopsPerProduct * X.rows() * X.cols() * std::min(X.rows(), X.cols());
-  const bool is_tiny = options.threads == 0 && flops < tuning.flops_to_wake_thread;
-  Team team(is_tiny ? 1 : thread_count(options.threads), &options.progress);
+  Team team(thread_count(options.threads, flops), &options.progress);
   return fit_rows(Rows(X, options.weights, team, {"X", &options.feature_names}), options, team);
 }
 

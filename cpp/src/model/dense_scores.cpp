@@ -53,7 +53,7 @@ void score_dense_rows(const ModelState& model, const Rows& rows, bool keeps_rows
   const Index block_rows =
       round_up(std::max(kBlockCells / width, rows.by_column() ? kernels::kPanelMultiple : 1),
                kLeastBlockRows);
-  const int parts = team.parts(2.0 * rows.n_rows() * (model.cols() + 8) * (count + 16));
+  const int parts = team.parts(mapping_flops(model, rows.n_rows()));
   const auto score = [&](const Block& block, Span own, LineReader<T>& reader, Matrix& scores) {
     resized(scores, block.rows.count, own.count).setZero();
     for (Index band = 0; band < ceil_div(model.cols(), width); ++band) {

@@ -126,8 +126,7 @@ template <class T>
 bool map_blocks(const ModelState& model, Direction direction, const Rows& rows,
                 const OutputView& out, Team& team) {
   const AffineMap<T> map(model, direction);
-  const int workers =
-      team.parts(2.0 * rows.n_rows() * (model.cols() + 8) * (model.n_components() + 16));
+  const int workers = team.parts(mapping_flops(model, rows.n_rows()));
   const Oriented matrix{rows, map.centring()};
   const Index block_rows = map.rows_in_block(rows);
   Sweep sweep = Sweep::dense(matrix, block_rows, workers);

@@ -68,7 +68,7 @@ bool map_in(const ModelState& model, Direction direction, const Input& in, const
     if (progress) progress(in.rows(), in.rows());
     return finite;
   }
-  Team team(thread_count(threads), &progress);
+  Team team(thread_count(threads, mapping_flops(model, in.rows())), &progress);
   if (in.dense() != nullptr && kernels::active_set().has_fixed_sums) team.share_workers();
   const bool finite =
       with_columns(Rows(in, {}, team, naming_for(model, direction)), places, [&](const Rows& rows) {

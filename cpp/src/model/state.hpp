@@ -90,4 +90,9 @@ struct ModelState : ModelData {
   mutable std::optional<Cumulants> held_out;
 };
 
+// What projecting or recovering this many dense rows costs.
+inline double mapping_flops(const ModelState& model, Index rows) {
+  return 2.0 * rows * (model.cols() + 8) * (model.n_components() + 16);
+}
+
 }  // namespace eigenpca

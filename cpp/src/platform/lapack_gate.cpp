@@ -9,6 +9,7 @@
 #include <string>
 #include <thread>
 
+#include "base/tuning.hpp"
 #include "platform/memory.hpp"
 #include "platform/process.hpp"
 #include "platform/processor.hpp"
@@ -110,6 +111,11 @@ int thread_count(int requested) {
   check_threads(requested);
   constexpr int most = 1024;
   return requested > 0 ? std::min(requested, most) : std::clamp(users_limit(), 1, usable_cores());
+}
+
+int thread_count(int requested, double most_flops) {
+  return requested == 0 && most_flops < 2 * tuning.flops_to_wake_thread ? 1
+                                                                        : thread_count(requested);
 }
 
 LapackTurn::LapackTurn(int threads) {

@@ -13,6 +13,9 @@ namespace eigenpca {
 // The requested count, or for 0 the default: the limit that threadpoolctl, joblib or
 // OMP_NUM_THREADS has set, and no more than the usable cores.
 int thread_count(int requested);
+// The same for work of at most this many flops. Counting the cores takes a system call, which work
+// too short for a second thread is spared.
+int thread_count(int requested, double most_flops);
 
 void check_threads(int requested);
 

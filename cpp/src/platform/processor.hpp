@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string_view>
+#include <thread>
 
 namespace eigenpca {
 
@@ -10,6 +11,10 @@ bool processor_has(std::string_view names);
 
 // Within the CPU affinity, and a container's quota rounded up.
 int usable_cores();
+
+// Linux may leave a new thread waiting on its creator's core for milliseconds, while others idle.
+// Afterwards it may run wherever the caller may.
+void move_off_this_core(std::thread& thread);
 
 // A hint that this memory is about to be read.
 inline void prefetch([[maybe_unused]] const void* address) {

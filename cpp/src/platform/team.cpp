@@ -12,6 +12,7 @@
 #include "base/tuning.hpp"
 #include "platform/memory.hpp"
 #include "platform/process.hpp"
+#include "platform/processor.hpp"
 
 namespace eigenpca {
 namespace {
@@ -112,6 +113,7 @@ class Team::Pool {
       while (static_cast<int>(threads_.size()) + 1 < workers && can_map(kBytesPerThread)) {
         threads_.emplace_back(&Pool::serve, this, static_cast<int>(threads_.size()) + 1,
                               round_.load());
+        move_off_this_core(threads_.back());
       }
     } catch (const std::system_error&) {
       // The process is out of threads or stack space. Fewer workers give the same result.

@@ -1,6 +1,7 @@
 // Workers that pass from call to call; and a container's limits, read from a folder that stands in
 // for the root of the file system.
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <fstream>
 #include <map>
@@ -10,6 +11,7 @@
 
 #include "harness.hpp"
 #include "platform/cgroup.hpp"
+#include "platform/processor.hpp"
 #include "platform/team.hpp"
 
 namespace eigenpca::test {
@@ -81,6 +83,18 @@ TEST(a_cgroup_without_limits_sets_none) {
         limits_with("", {}), limits_with("0::/", {{"cpu.max", "50000"}})}) {
     CHECK(std::isinf(limits.memory_bytes) && std::isinf(limits.cores));
   }
+}
+
+TEST(a_worker_may_use_every_core_that_its_caller_may) {
+  Team team(2);
+  std::atomic<int> begun = 0, alike = 0;
+  const int cores = usable_cores();
+  // Each task waits for the other, so the worker takes one, after it has been moved.
+  team.for_each(2, 2, [&](Index, int) {
+    for (++begun; begun < 2;) std::this_thread::yield();
+    alike += usable_cores() == cores ? 1 : 0;
+  });
+  CHECK(alike == 2);
 }
 
 }  // namespace

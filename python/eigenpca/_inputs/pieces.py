@@ -35,9 +35,10 @@ def pieces(
     name: str, given: Any, names: Expected, how: Reading, result_columns: int = 1
 ) -> Iterator[Piece]:
     """What is in memory is one piece. A file's slices leave room for a result of that width."""
-    if classify(given) is Kind.QUERY:
+    kind = classify(given)
+    if kind is Kind.QUERY:
         return queries.each_of(given, lambda parts: read_each(name, parts, names, how))
-    if classify(given) in WRAPPERS:
+    if kind in WRAPPERS:
         # Once for all slices: a map of the globe has a million labels.
         given, _ = unwrapped(name, given, names(), how.match)
     return read_each(name, _parts(name, given, result_columns), names, how)

@@ -29,4 +29,6 @@ int usable_cores() {
   return static_cast<int>(std::max(1.0, std::min(allowed, quota)));
 }
 
+void move_off_this_core(std::thread& /*thread*/) {}
+
 }  // namespace eigenpca
