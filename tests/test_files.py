@@ -62,6 +62,15 @@ def test_fit_from_a_file(stored, dtype):
     assert_contract(eigenpca.fit(stored(rows)), rows)
 
 
+def test_a_dataset_that_changes_its_slices_is_fitted_as_it_gives_them(tmp_path):
+    class Logarithms(h5py.Dataset):
+        def __getitem__(self, rows):
+            return np.log(super().__getitem__(rows))
+
+    with h5py.File(tmp_path / "rows.h5", "w") as file:
+        assert_contract(eigenpca.fit(Logarithms(file.create_dataset("X", data=X).id)), np.log(X))
+
+
 @pytest.mark.parametrize("chunks", [None, (100, 12)])
 def test_cells_that_were_never_written_are_zeros(chunks, tmp_path):
     with h5py.File(tmp_path / "blank.h5", "w") as file:

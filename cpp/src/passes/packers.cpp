@@ -176,6 +176,9 @@ class RoundingPacker final : public Packer {
     std::array<float, kIntegerRows> turns;
     RandomStream random;
     random.stir(static_cast<double>(first_row_ + rows.first));
+    // Rows of few values lie on few circles, whose rounding has a bias that swings with the radius.
+    const double gain = 1 - random.uniform() / 4;
+    reader_.set_gain(gain);
     for (Index p = 0; p < kIntegerRows; p += 2) {
       const double t = 2 * random.uniform() - 1;  // the tangent of half the angle
       turns[p] = static_cast<float>((1 - t * t) / (1 + t * t));
@@ -184,12 +187,12 @@ class RoundingPacker final : public Packer {
     for (Index index = 0; index < ceil_div(words_.cols(), kBand); ++index) {
       const Span cols = piece(index, kBand, words_.cols());
       const auto block = reader_.read(rows, cols);
-      tallier.add(block, rows.count, cols, has_sums_ ? reader_.root_weights() : nullptr);
+      tallier.add(block, rows.count, cols, has_sums_ ? reader_.root_weights() : nullptr, gain);
       kernels::active_set().integers.round({block, rows.count, cols.count, turns.data(),
                                             &scales_[cols.first], &faint_[cols.first],
                                             words_.at(0, cols.first), false});
     }
-    steps_ = scales_.cast<double>().cwiseInverse();
+    steps_ = (gain * scales_.cast<double>()).cwiseInverse();
     loud_.find(reader_, rows, turns.data(), words_, steps_);
     Vector variances = steps_.cwiseAbs2() / 12;
     loud_.reduce(variances);

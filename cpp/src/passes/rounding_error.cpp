@@ -98,7 +98,7 @@ ErrorNorm RoundingError::norm() const {
     random += 2 * std::sqrt(squares_.sum()) *
               (std::sqrt(g.sum()) + kDeviations * std::sqrt(g.maxCoeff()));
   }
-  return {random, unseen + faint_.sum(), drift_.sum()};
+  return {random, unseen + faint_.sum() + std::abs(drift_.sum())};
 }
 
 double RoundingError::least_of_values() const {

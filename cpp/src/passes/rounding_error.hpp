@@ -8,20 +8,16 @@
 // repeat. In 16 bits, the cells' own errors D come on top, as M'D + D'M.
 #pragma once
 
-#include <cmath>
-
 #include "linalg/decompositions.hpp"
 #include "passes/outer_products.hpp"
 
 namespace eigenpca {
 
-// An estimate of |E| in three parts. Over independent passes the first adds up in squares, and the
-// last with its sign.
+// An estimate of |E| in two parts: over independent passes, the first adds up in squares.
 struct ErrorNorm {
   double random = 0;
   double systematic = 0;
-  double trace = 0;  // of a coarse E: lost terms, or else chance
-  double total() const { return random + systematic + std::abs(trace); }
+  double total() const { return random + systematic; }
 };
 
 // Estimates for each of some eigenpairs (t, v) of M'M + E.

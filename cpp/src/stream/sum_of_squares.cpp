@@ -98,7 +98,7 @@ std::optional<Vector> allowed_relatively(const Matrix& scatter, const Vector& bo
   while (true) {
     double headroom =
         std::min({kHeadroom, std::sqrt(refused / share), kMostOfDiagonal * rtol / share});
-    if (!(headroom >= kLeastUsefulHeadroom)) headroom = kLeastHeadroom;
+    if (!(share > 0 && headroom >= kLeastUsefulHeadroom)) headroom = kLeastHeadroom;
     if (exceeds(scatter, headroom / rtol * bound, team)) {
       if (headroom * share >= refused) refused = HUGE_VAL;  // the rows have changed
       return headroom * bound;
@@ -135,11 +135,6 @@ void ErrorBound::add(const ErrorBound& other, bool is_independent) {
   random = random.binaryExpr(
       other.random, [&](double a, double b) { return is_independent ? std::hypot(a, b) : a + b; });
   systematic += other.systematic;
-  if (!is_independent || other.signed_part.size() == 0) return;
-  if (signed_part.size() == 0) signed_part.setZero(random.size());
-  const Vector apart = signed_part.cwiseAbs() + other.signed_part.cwiseAbs();
-  signed_part += other.signed_part;
-  systematic -= apart - signed_part.cwiseAbs();
 }
 
 std::optional<Addend> Addend::of(Scatter scatter) {
@@ -151,10 +146,8 @@ std::optional<Addend> Addend::of(Scatter scatter) {
   RoundingError unit_error = scatter.error;
   unit_error.rescale((squares > 0).select(squares.rsqrt(), 0));
   const ErrorNorm relative = unit_error.norm();
-  return Addend{
-      std::move(scatter.lower),
-      {relative.random * squares, (relative.systematic + std::abs(relative.trace)) * squares,
-       relative.trace * squares}};
+  return Addend{std::move(scatter.lower),
+                {relative.random * squares, relative.systematic * squares}};
 }
 
 bool Addend::add_row(const Vector& row) {

@@ -22,9 +22,6 @@ namespace eigenpca {
 struct ErrorBound {
   Vector random;
   Vector systematic;
-  // With its sign, the part of `systematic` that may cancel in a sum. Empty where that is not
-  // known.
-  Vector signed_part{};
 
   // The random parts add up in squares if they are independent.
   void add(const ErrorBound& other, bool is_independent);

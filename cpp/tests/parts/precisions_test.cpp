@@ -2,6 +2,7 @@
 // the forecast picks one that will do.
 #include <cmath>
 
+#include "linalg/packed.hpp"
 #include "parts.hpp"
 #include "passes/scatter.hpp"
 #include "passes/whole_numbers.hpp"
@@ -202,9 +203,9 @@ TEST(faint_rows_beside_spikes_harm_no_pair_more_than_its_estimate) {
     const PairErrors errors = scatter.error.of_pairs(eigen.values().head(2), eigen.vectors(2),
                                                      eigen.values().segment(2, 1));
     CHECK_NEAR(eigen.values()[1], SymmetricEigen(S, team).values()[1], errors.values[1]);
-    // With a second word, the faint rows are all there.
-    const double of_faint = 0.012 * 0.012 * signal.squaredNorm();
-    if (spiky < d) CHECK_NEAR(scatter.lower(2, 0), S(2, 0), of_faint / 4);
+    // With a second word, the faint rows are all there. The spikes cancel along their signal.
+    const Matrix E = Matrix(scatter.lower.selfadjointView<Eigen::Lower>()) - S;
+    if (spiky < d) CHECK_NEAR(E.sum(), 0, std::pow(0.012 * spiky, 2) * signal.squaredNorm() / 8);
   }
 }
 
@@ -323,16 +324,61 @@ TEST(a_stream_of_correlated_columns_takes_float32_as_far_as_all_components_allow
   }
 }
 
-TEST(error_bounds_add_up_as_their_parts_do) {
-  const auto bound = [](double random, double systematic, double signed_part) {
-    return ErrorBound{Vector::Constant(1, random), Vector::Constant(1, systematic),
-                      Vector::Constant(1, signed_part)};
+// Beside a spike, float32 drops the terms of one kind of batch and rounds up those of the other.
+// The two errors' traces cancel, but they lie in different directions and both grow.
+TEST(a_stream_adds_up_biases_of_either_sign) {
+  const Index n = 4096, d = 128;
+  const Table spikes = noise(n, d), signs = noise(n, 1, 2);
+  const auto batch = [&](Index kind) {
+    return table(n, d, [&](Index i, Index j) {
+      if (i % 256 == 0) return std::copysign(1.0, spikes(i, j));
+      const double size = std::sqrt((kind == 0 ? 0.45 : 1) * kRoundoff<float>);
+      return std::copysign(size, kind * j % 2 == 0 ? signs(i, 0) : -signs(i, 0));
+    });
   };
-  ErrorBound apart = bound(3, 5, 4), alike = apart;
-  apart.add(bound(4, 3, -3), true);
-  CHECK(apart.random[0] == 5 && apart.systematic[0] == 2 && apart.signed_part[0] == 1);
-  alike.add(bound(4, 3, -3), false);
-  CHECK(alike.random[0] == 7 && alike.systematic[0] == 8);
+  const Stored first(noise(8 * n, d, 3), Type::float32);
+  const Stored kinds[]{{batch(0), Type::float32}, {batch(1), Type::float32}};
+  Stream stream;
+  Team team(2);
+  Matrix S = Matrix::Zero(d, d);
+  Eigen::RowVectorXd sums = Eigen::RowVectorXd::Zero(d);
+  for (Index turn = 0; turn <= 40; ++turn) {
+    const Stored& X = turn == 0 ? first : kinds[turn % 2];
+    const Input input(X.view());
+    stream.update(Rows(input, {}, team), {}, team);
+    S += multiply(X.values().transpose(), X.values(), team);
+    sums += X.values().colwise().sum();
+  }
+  const Matrix E = stream.sum.lower - (S - sums.transpose() * sums / stream.summary.weight);
+  CHECK(!stream.sum.error.random.isZero(0));
+  CHECK(SymmetricEigen(E, team).values().cwiseAbs().maxCoeff() <=
+        stream.sum.error.total().minCoeff());
+}
+
+// Every two rows of a column lie on the same circle, so without a factor for each block all blocks
+// would have the same bias.
+TEST(sixteen_bits_leave_no_bias_in_columns_of_two_values) {
+  require_integer_kernels();
+  constexpr Index n = 400'000, d = 32;
+  const Table signs = noise(n, 1);
+  const Stored X(table(n, d,
+                       [&](Index i, Index j) {
+                         return i % 512 == 7 ? (j % 2 == 0 ? 1.0 : -1.0)
+                                             : std::copysign(0.005 + j * 1e-4, signs(i, 0));
+                       }),
+                 Type::float32);
+  const Input input(X.view());
+  Team team(2);
+  const OuterProducts products =
+      outer_products({Rows(input, {}, team), Centring::identity(d)}, kInt16, team);
+  const Matrix S = X.values().transpose() * X.values();
+  const Vector& g = products.cell_variances.greatest;
+  double squares = 0;  // of the errors, each over its variance
+  for (Index i = 0; i < d; ++i) {
+    for (Index j = 0; j < i; ++j)
+      squares += std::pow(products.lower(i, j) - S(i, j), 2) / (g[i] * S(j, j) + g[j] * S(i, i));
+  }
+  CHECK_NEAR(squares / (d * (d - 1) / 2.0), 1, 0.6);
 }
 
 TEST(a_stream_spends_no_float32_pass_that_it_would_throw_away) {

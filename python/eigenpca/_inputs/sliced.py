@@ -1,6 +1,7 @@
 """Arrays that are read by slicing, a few megabytes at a time."""
 
 import math
+import sys
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from typing import Any
@@ -60,8 +61,12 @@ def columns(X: Any, span: slice) -> Any:
 
 
 def rows(X: Any, span: slice) -> Any:
-    """h5py clears an array before it reads into it, which only cells never written need."""
-    if not (hasattr(X, "read_direct") and X.chunks is None and X.id.get_storage_size() >= X.nbytes):
+    """h5py clears an array before it reads into it, which only cells never written need.
+
+    A subclass or a wrapper may change the cells as it slices them, so it is sliced.
+    """
+    is_dataset = type(X) is getattr(sys.modules.get("h5py"), "Dataset", None)
+    if not (is_dataset and X.chunks is None and X.id.get_storage_size() >= X.nbytes):
         return X[span]
     cells = np.empty((span.stop - span.start, X.shape[1]), X.dtype)
     X.read_direct(cells, span)

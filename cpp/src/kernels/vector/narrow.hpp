@@ -80,8 +80,10 @@ constexpr float kLargestCell = 32760;
 constexpr float kLeastSquares = 0x1p-100F;
 // Scales are cut to five bits, so that columns which are multiples of each other round differently.
 constexpr std::uint32_t kScaleBits = ~std::uint32_t{0} << 18;
-// Two rows are faint if their squared steps add up to less than this.
+// Two rows are faint if their squared steps add up to less than the first of these. At any angle
+// they lie on one circle, and rounding that biases their squares by up to about the second.
 constexpr float kFaintSquares = 32768;
+constexpr float kFaintError = 3;
 
 inline void round_to_pairs(const Rounding& given) {
   using S = Simd<float>;
@@ -115,8 +117,10 @@ inline void round_to_pairs(const Rounding& given) {
     Floats faint{};
     for (Index p = 0; p < pairs; ++p) {
       const Floats a = row(2 * p) * scale, b = row(2 * p + 1) * scale;
-      const Floats squares = S::multiply_add(a, a, b * b), half = S::broadcast(0.5);
-      faint += squares < half ? squares : squares < kFaintSquares ? half : Floats{};
+      const Floats squares = S::multiply_add(a, a, b * b);
+      faint += squares < 1               ? kFaintError * squares
+               : squares < kFaintSquares ? S::broadcast(kFaintError)
+                                         : Floats{};
       const Floats cosine = S::broadcast(job.turns != nullptr ? job.turns[2 * p] : 1),
                    sine = S::broadcast(job.turns != nullptr ? job.turns[2 * p + 1] : 0);
       const Floats turned[] = {S::multiply_add(cosine, a, sine * b),
