@@ -24,6 +24,13 @@ def falling(n: int, d: int, dtype: DTypeLike, power: float = 1.0) -> NDArray[Any
     return X + random.random(d, working)
 
 
+def with_outlier_features(n: int, d: int) -> NDArray[np.float32]:
+    """As a transformer's hidden states: a few features are huge at the start of each text."""
+    X = falling(n, d, np.float32)
+    X[::100, [5, d // 3, d // 2, d - 9]] += np.float32([12, -150, 40, 3])
+    return X
+
+
 def flat(n: int, d: int, dtype: DTypeLike) -> NDArray[Any]:
     random = np.random.default_rng(7)
     return random.random((n, d), np.float64 if dtype == np.float64 else np.float32)

@@ -107,6 +107,9 @@ DEFAULT: dict[str, Callable[[], Race]] = {
     "faces-all": lambda: _fit_race(falling(5000, 1024, float64), 1024),
     "tall": lambda: _fit_race(falling(2_000_000, 32, float64), 8),
     "embeddings": lambda: _fit_race(falling(100_000, 768, float32), 128),
+    "activations": lambda: _fit_race(
+        datasets.with_outlier_features(36_000, 768), 48, note=": four outlier features"
+    ),
     "images": lambda: _fit_race(falling(70_000, 784, uint8), 50),
     "wide": lambda: _fit_race(falling(500, 50_000, float64), 20),
     "square": lambda: _fit_race(falling(10_000, 5000, float32), 50),
