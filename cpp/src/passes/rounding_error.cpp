@@ -29,7 +29,7 @@ constexpr double kSquaresMargin = 1.5;
 constexpr double kCouplingMargin = 6;
 // A column with this share of the drift is one of at most so many that are counted apart.
 constexpr double kLargeDriftShare = 1.0 / 32;
-// What some pairs leave of the diagonal is known to this share of it.
+// What some pairs leave of the diagonal, or of the offset, is known to this share of it.
 constexpr double kRestMargin = 4e-5;
 
 // The shift that couplings of these variances give a value, across these gaps: a root of
@@ -127,11 +127,12 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
   const double rest_root = std::sqrt(std::abs(is_large.select(0, drift).sum()));
   const double all_lost_root = large_roots.norm() + rest_root;
 
-  Array e_of(count), g_of(count), block_g_of(count), q_of(count), peak(count), lone(count),
+  Array e_of(count), g_of(count), block_g_of(count), q_of(count), replaced(count), lone(count),
       lost(count), t(count);
   Vector v2;
   Array unspanned = Array::Ones(squares_.size());  // the most that v_j^2 is in any other pair
   Vector rest = (1 + kRestMargin) * squares_;      // the sum of t v_j^2 over the other pairs
+  double rest_of_offset = (1 + kRestMargin) * offset.squaredNorm();
   for (Index i = 0; i < count; ++i) {
     v2 = vectors.row(i).cwiseAbs2();
     rest -= values[i] * v2;
@@ -140,10 +141,13 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
     g_of[i] = v2.dot(g);
     block_g_of[i] = v2.dot(block_g);
     q_of[i] = v2.dot(squares_);
-    peak[i] = v2.cwiseProduct(squares_).maxCoeff();
+    // The cells' part of the diagonal is replaced by the exact one, though v'E v counted on it.
+    replaced[i] = v2.cwiseAbs2().cwiseProduct(squares_).dot(g);
     lone[i] = v2.cwiseProduct(block_squares_).maxCoeff();
     lost[i] = std::pow(vectors.row(i).cwiseAbs().dot(large_roots) + rest_root, 2);
-    t[i] = std::max(values[i], 0.0) + std::pow(vectors.row(i).dot(offset), 2);  // before centring
+    const double of_offset = std::pow(vectors.row(i).dot(offset), 2);
+    rest_of_offset -= of_offset;
+    t[i] = std::max(values[i], 0.0) + of_offset;  // before centring
   }
   const double t1 = std::max(values[0], 0.0) + offset.squaredNorm();
   const double longest = squares_.maxCoeff();
@@ -165,7 +169,7 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
                     length(variances, largest_variance),
                     length(2 * e_of * mean_e + of_cells, largest_variance)};
 
-  errors.values = kDeviations * (2 * e_of.square() + 4 * (t + peak) * g_of).sqrt() +
+  errors.values = kDeviations * (2 * e_of.square() + 4 * (t * g_of + replaced)).sqrt() +
                   u * (2 * kCellRoundoffs * (t * q_of).sqrt() + kLoneEntryRoundoffs * lone +
                        kLeastRoundoffs * t) +
                   lost + kUnseenDoubleError * kRoundoff<double> * squares_.sum();
@@ -175,27 +179,30 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
     return std::min(x.maxCoeff(),
                     x.mean() + (unspanned.max(0.0) * (x.array() - x.mean()).max(0.0)).sum());
   };
-  const double other_t = std::max(next_value, 0.0) + offset.squaredNorm();
+  const double other_t = std::max(next_value, 0.0) + std::max(rest_of_offset, 0.0);
   const double other_q = most_of(squares_);
-  const double hidden =
-      kDeviations * std::sqrt(2 * std::pow(most_of(e), 2) + 4 * (other_t + other_q) * most_of(g)) +
-      u * (2 * kCellRoundoffs * std::sqrt(other_t * other_q) +
-           kLoneEntryRoundoffs * most_of(block_squares_)) +
-      std::pow(all_lost_root, 2);
+  const double other_replaced = std::min(other_q * most_of(g), most_of(squares_.cwiseProduct(g)));
+  const double other_lost_root =
+      std::min(all_lost_root, large_roots.dot(unspanned.max(0.0).sqrt().matrix()) + rest_root);
+  const double hidden = kDeviations * std::sqrt(2 * std::pow(most_of(e), 2) +
+                                                4 * (other_t * most_of(g) + other_replaced)) +
+                        u * (2 * kCellRoundoffs * std::sqrt(other_t * other_q) +
+                             kLoneEntryRoundoffs * most_of(block_squares_)) +
+                        other_lost_root * other_lost_root;
   const double most_of_others =
       count < squares_.size() ? next_value + std::min(hidden, norm().total()) : 0;
 
   // The pairs that are not at hand may lie anywhere below the next value. But with s one of their
   // values, 1 / (t - s) = 1 / t + (s / t) / (t - s), and the s add up to what is left of the trace.
   // So all of their coupling counts across the gap t, and only a part across the narrow
-  // ones. Of that part, no more than a few pairs' lies above the last of the next values.
+  // ones. That part is dealt out to the next values in turn, and the last takes the rest.
   rest = rest.cwiseMax(0);
   const Vector of_diagonal = 4 * rest.cwiseProduct(squares_).cwiseProduct(g);
   const Array weighted =
       2 * e_of * e.dot(rest) + t * g.dot(rest) + g_of * std::max(next_value, 0.0) * rest.sum();
-  const Array of_few = (next_values.size() - 1.0) *
-                       (2 * e_of * most_of(e) + t * most_of(g) + g_of * (other_t + 4 * other_q));
-  Array couplings(count + 3), gaps(count + 3);
+  const Array of_one = 2 * e_of * most_of(e) + t * most_of(g) + g_of * (other_t + 4 * other_q);
+  const Index known = next_values.size();
+  Array couplings(count + known + 1), gaps(count + known + 1);
   for (Index i = 0; i < count; ++i) {
     couplings.head(count) =
         2 * e_of[i] * e_of + t[i] * g_of + g_of[i] * t + lost[i] * lost / kCouplingMargin;
@@ -204,11 +211,13 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
     const double all = count < squares_.size() ? variances[i] : 0;
     const double part = weighted[i] + vectors.row(i).cwiseAbs2().dot(of_diagonal);
     const bool is_less = part < all * values[i];
-    const double near = is_less ? part / values[i] : all;
-    const double nearest = std::min(near, of_few[i]);
-    couplings.tail(3) << nearest, near - nearest, is_less ? all : 0;
-    gaps.tail(3) << values[i] - next_value, values[i] - next_values[next_values.size() - 1],
-        values[i];
+    double near = is_less ? part / values[i] : all;
+    for (Index j = 0; j < known; ++j) {
+      near -= couplings[count + j] = j + 1 < known ? std::min(near, of_one[i]) : near;
+      gaps[count + j] = values[i] - next_values.tail(known - j).maxCoeff();
+    }
+    couplings[count + known] = is_less ? all : 0;
+    gaps[count + known] = values[i];
     const double shift = second_order(couplings, gaps, errors.values[i]);
     errors.values[i] = std::max(errors.values[i] + shift, most_of_others - values[i]);
     // Within a cluster E chooses the vectors, and v'E v is as large as the shift.

@@ -26,6 +26,8 @@ constexpr double kResolvedGaps = 4;
 // In allowances: the forecasts up to which 16 bits and float32 are tried.
 constexpr double kMostForInt16 = 0.85;
 constexpr double kMostForFloat32 = 1;
+// Past this the check would doubt many pairs, and to settle those costs more than 16 bits save.
+constexpr double kMostInProbes = 1.1;
 // In roundoffs of the largest value: what Lanczos will find its products' rounding to be.
 constexpr double kLanczosRoundoffs = 0.1;
 // In allowances: what Lanczos leaves for the part of that rounding which is foreseen here.
@@ -123,11 +125,12 @@ void Forecast::sketch(const Matrix& sample, Team& team) {
   const Index count = request.count  ? *request.count
                       : by_share > 0 ? overfitted
                                      : std::max(m, cost::expected_count(request));
+  count_ = count;
   const Index known = std::min(count, resolved);
   const double mean = 1.0 / sample.cols();
   const double fall = std::max(values[known / 2] / values[known - 1], 2.0);
   last_ = values[known - 1] * std::pow(fall, -std::log2(1.0 * count / known));
-  if (!request.count && by_share == 0) last_ = std::min(last_, 3 * (1 - request.share) * mean);
+  if (!request.count && by_share == 0) last_ = std::min(last_, 4 * (1 - request.share) * mean);
   largest_ = std::max(values[0] - 1.0 / m - 2 * std::sqrt(squares / m), mean);
   last_ = std::min(last_, largest_);
   gap_ = kUnluckyGap * last_ / count;
@@ -186,7 +189,11 @@ Precision Forecast::precision_to_form() const {
     const double near = std::min(g.sum() + in_last, 2 * rest_ * mean_g / last_);
     const double second_order =
         3 * (near * kUnluckyGap / kResolvedGaps + 2 * kResolvedGaps * mean_g) / gap_;
-    if (std::max(in_residual, in_value + second_order) <= kMostForInt16 * rtol) return kInt16;
+    // In the check's probes, each pair's couplings to all the others add up.
+    const double in_probes = std::sqrt(3.0 / 8 * count_ * in_last);
+    if (std::max(in_residual, in_value + second_order) <= kMostForInt16 * rtol &&
+        in_probes <= kMostInProbes * rtol)
+      return kInt16;
   }
   const double in_value = of_sums + block / std::sqrt(1.0 * diagonal_.size()) / last_;
   return in_value <= kMostForFloat32 * (transposed_ ? 1 : 2) * rtol ? kFloat32 : kFloat64;

@@ -272,6 +272,22 @@ TEST(the_forecast_tells_noise_from_many_weak_components) {
   CHECK(!is_flat(noise(n, d) + factors(40)));
 }
 
+// The first row has a spike, so the guess at the mean is far off; but only along the first pair.
+TEST(a_huge_feature_does_not_raise_the_estimate_of_the_last_pair) {
+  constexpr Index count = 20;
+  Table cells = planted(20000, 48, falling(48, 0.1));
+  for (Index i = 0; i < cells.rows(); i += 125) cells(i, 0) += 2;
+  const Stored X(cells, Type::float32);
+  const Input input(X.view());
+  Team team(2);
+  const Scatter scatter = Scatter::about_mean(Rows(input, {}, team), true, kFloat32, team);
+  const SymmetricEigen eigen(scatter.lower, team);
+  const double last = eigen.values()[count - 1];
+  const PairErrors errors = scatter.error.of_pairs(eigen.values().head(count), eigen.vectors(count),
+                                                   Vector::Constant(1, last * (1 - 1e-4)));
+  CHECK_NEAR(errors.values[count - 1], 0, 1e-5 * last);
+}
+
 TEST(the_forecast_picks_the_coarsest_precision_that_will_do) {
   require_rounding();
   const LowThresholds low;
