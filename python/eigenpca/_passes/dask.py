@@ -67,12 +67,12 @@ def fit_dask(
         delayed(_prepared)(part, start, entries is not None)
         for part, start in zip(parts, starts, strict=False)
     ]
-    is_at_hand = _are_floats_at_hand(X)
     is_kept = size <= _room_to_keep()
     if is_kept:
         chunks = list(persist(*chunks))
-    cut = Cut(X.shape[0], X.shape[1], dtype, entries, by_columns, edges, HELD if is_kept or is_at_hand else DEAR)
-    if (is_kept or is_at_hand) and entries is None and cluster() is None:
+    is_held = is_kept or _are_floats_at_hand(X)
+    cut = Cut(X.shape[0], X.shape[1], dtype, entries, by_columns, edges, HELD if is_held else DEAR)
+    if is_held and entries is None and cluster() is None:
         cut = cut._replace(sample=chunks[longest].compute())
     threads = options.threads or 1
 
