@@ -169,7 +169,9 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
                     length(variances, largest_variance),
                     length(2 * e_of * mean_e + of_cells, largest_variance)};
 
-  errors.values = kDeviations * (2 * e_of.square() + 4 * (t * g_of + replaced)).sqrt() +
+  // Beside the replaced diagonal, the offset's part of t may count double.
+  const Array t_at_most = 2 * t - values.array().max(0.0);
+  errors.values = kDeviations * (2 * e_of.square() + 4 * (t_at_most * g_of + replaced)).sqrt() +
                   u * (2 * kCellRoundoffs * (t * q_of).sqrt() + kLoneEntryRoundoffs * lone +
                        kLeastRoundoffs * t) +
                   lost + kUnseenDoubleError * kRoundoff<double> * squares_.sum();
@@ -204,8 +206,8 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
   const Index known = next_values.size();
   Array couplings(count + known + 1), gaps(count + known + 1);
   for (Index i = 0; i < count; ++i) {
-    couplings.head(count) =
-        2 * e_of[i] * e_of + t[i] * g_of + g_of[i] * t + lost[i] * lost / kCouplingMargin;
+    couplings.head(count) = 2 * e_of[i] * e_of + t[i] * g_of + g_of[i] * t +
+                            4 * (replaced[i] * replaced).sqrt() + lost[i] * lost / kCouplingMargin;
     couplings[i] = 0;
     gaps.head(count) = (values.array() - values[i]).abs();
     const double all = count < squares_.size() ? variances[i] : 0;
@@ -216,6 +218,7 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
       near -= couplings[count + j] = j + 1 < known ? std::min(near, of_one[i]) : near;
       gaps[count + j] = values[i] - next_values.tail(known - j).maxCoeff();
     }
+    if (all > 0) couplings[count] += lost[i] * other_lost_root * other_lost_root / kCouplingMargin;
     couplings[count + known] = is_less ? all : 0;
     gaps[count + known] = values[i];
     const double shift = second_order(couplings, gaps, errors.values[i]);

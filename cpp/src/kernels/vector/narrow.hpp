@@ -78,7 +78,8 @@ constexpr float kLongestChunk = 46300;
 constexpr float kLargestCell = 32760;
 // Squares that underflow add up to less than this.
 constexpr float kLeastSquares = 0x1p-100F;
-// Scales are cut to five bits, so that columns which are multiples of each other round differently.
+// Scales are cut to five bits, so that columns which are multiples of each other round differently,
+// and so do blocks that were given different factors.
 constexpr std::uint32_t kScaleBits = ~std::uint32_t{0} << 18;
 // Two rows are faint if their squared steps add up to less than the first of these. At any angle
 // they lie on one circle, and rounding that biases their squares by up to about the second.
