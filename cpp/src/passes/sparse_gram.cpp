@@ -58,8 +58,11 @@ class Columns {
           const Index column = entries.columns[e];
           const double value = entries.values[e] * (root * centring.factor[column]);
           Index& place = places(block.stretch, column);
-          place < 0 ? static_cast<void>(dense[~place * width] = value)
-                    : static_cast<void>(entries_.data()[place++] = {i, value});
+          if (place < 0) {
+            dense[~place * width] = value;
+          } else {
+            entries_.data()[place++] = {i, value};
+          }
         }
       }
     });

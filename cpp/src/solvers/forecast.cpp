@@ -133,7 +133,6 @@ void Forecast::sketch(const Matrix& sample, Team& team) {
   if (!request.count && by_share == 0) last_ = std::min(last_, 4 * (1 - request.share) * mean);
   largest_ = std::max(values[0] - 1.0 / m - 2 * std::sqrt(squares / m), mean);
   last_ = std::min(last_, largest_);
-  gap_ = kUnluckyGap * last_ / count;
   rest_ = std::min(last_ * count * std::log(std::max(1.0 * sample.cols() / count, 1.0)), 1.0);
   is_flat_ = count >= kLeastCountOnNoise && is_noise_but_for_few(values, count, sample.cols());
 
@@ -187,8 +186,9 @@ Precision Forecast::precision_to_form() const {
         std::sqrt(1.5 * (g.sum() + in_last) / largest_ + in_value * in_value);
     const double mean_g = (squares_ * g).mean();
     const double near = std::min(g.sum() + in_last, 2 * rest_ * mean_g / last_);
+    const double gap = kUnluckyGap * last_ / count_;
     const double second_order =
-        3 * (near * kUnluckyGap / kResolvedGaps + 2 * kResolvedGaps * mean_g) / gap_;
+        3 * (near * kUnluckyGap / kResolvedGaps + 2 * kResolvedGaps * mean_g) / gap;
     // In the check's probes, each pair's couplings to all the others add up.
     const double in_probes = std::sqrt(3.0 / 8 * count_ * in_last);
     if (std::max(in_residual, in_value + second_order) <= kMostForInt16 * rtol &&

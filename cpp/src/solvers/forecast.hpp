@@ -36,7 +36,6 @@ class Forecast {
   Vector diagonal_;     // of M'M
   double largest_ = 0;  // value
   double last_ = 0;     // the last value that is wanted
-  double gap_ = 0;      // from it to the next, if that is unluckily near
   double rest_ = 0;     // the sum of the values after it
   Matrix squares_;      // of the entries of the last few vectors that the sample resolves
   Index count_ = 0;     // of the pairs that are wanted

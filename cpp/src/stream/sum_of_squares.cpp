@@ -114,8 +114,8 @@ std::optional<Certificate> certify(const Matrix& scatter, const ErrorBound& erro
   if (auto allowed =
           allowed_relatively(scatter, error.with_random_halved(), accuracy.rtol, refused, team))
     return Certificate{std::move(*allowed), true};
-  const Vector bound = error.total();
   if (!accuracy.max_components) return std::nullopt;
+  const Vector bound = error.total();
   for (const bool quickly : {true, false}) {
     if (quickly && subspace_for(std::min(*accuracy.max_components, scatter.rows())) >
                        kMostSubspace * scatter.rows())
