@@ -109,3 +109,41 @@ def test_each_batch_comes_back_as_its_own_kind():
     assert calls == [(10, None), (60, None), (61, None)]
     with pytest.raises(TypeError, match="no out"):
         MODEL.project(iter([X]), out=np.empty((60, 2)))
+
+
+def wide_model(dtype, **options):
+    """Enough components, of like enough variances, for Winograd's product where there is one."""
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=(1500, 200)) / np.sqrt(np.arange(1, 201)) + 3).astype(dtype)
+    X[:, 7] = 5
+    return X, eigenpca.fit(X, 100, **options)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("options", [{}, {"whiten": True}, {"scale": True}, {"center": False}])
+def test_each_of_many_rows_is_mapped_as_finely_as_its_own_length_allows(dtype, options):
+    X, model = wide_model(dtype, **options)
+    sizes = np.resize([1, 1e-3, 0, 50, 1e4, 1e4, 1e8], (len(X), 1))
+    X = (model.mean + sizes * (X - model.mean)).astype(dtype)
+    A = (X - model.mean) / model.scale
+    deviations = np.sqrt(model.explained_variance) if "whiten" in options else 1
+    room = 16 * np.finfo(dtype).eps * np.linalg.norm(A, axis=1, keepdims=True)
+    Z = model.project(X)
+    assert np.all(np.abs(Z * deviations - A @ model.components.T) <= room)
+    expected = (Z * deviations) @ model.components * model.scale + model.mean
+    assert np.all(np.abs(model.recover(Z) - expected) <= room * model.scale + 8 * np.finfo(dtype).eps)
+
+
+def test_a_huge_cell_that_no_component_weighs_leaves_the_scores_alone():
+    X, model = wide_model(np.float32)
+    changed = X.copy()
+    changed[[0, 1, 700, -1], 7] = 1e9
+    assert_allclose(model.project(changed), model.project(X), atol=1e-5)
+    assert np.array_equal(model.project(changed, threads=1), model.project(changed, threads=2))
+
+
+def test_many_rows_keep_the_digits_of_a_tiny_component():
+    X = (np.random.default_rng(0).normal(size=(1500, 100)) * np.geomspace(1e4, 1e-3, 100)).astype(np.float32)
+    model = eigenpca.fit(X, 100)
+    expected = (X - model.mean) @ model.components.T
+    assert np.all(np.abs(model.project(X) - expected) <= 1e-5 * expected.std(axis=0))

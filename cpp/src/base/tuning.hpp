@@ -22,6 +22,8 @@ struct Tuning {
   // Our reduction to tridiagonal form writes the matrix at each step. LAPACK's only reads it, which
   // is quicker once it is far larger than the cache.
   Index largest_fused_reduction = 3000;
+  // Eigenvectors are turned back in float32 only if that can be done for this many.
+  Index least_coarse_vectors = 384;
   // A larger Cholesky factorisation goes tile by tile.
   Index cholesky_tile = 4096;
 
@@ -45,6 +47,8 @@ struct Tuning {
   // Narrower rows spend more on being turned into integers than their products save.
   Index least_integer_width = 96;
   Index least_rounded_width = 192;
+  // A block is balanced for Winograd's product if each of its cells meets this many others.
+  Index least_balanced_products = 80;
   // The spectrum is forecast from a sample if that costs at most this fraction of a pass.
   double forecast_fraction = 0.04;
   // Up to this many components, or this many rows, a projection packs nothing.

@@ -28,7 +28,7 @@ std::vector<KernelSet> runnable_sets() {
 
 namespace {
 
-KernelSet choose() {
+KernelSet named_or_widest() {
   const std::vector<KernelSet> sets = runnable_sets();
   const char* forced = std::getenv("EIGENPCA_KERNELS");
   if (forced == nullptr || *forced == '\0') return sets.back();
@@ -41,6 +41,15 @@ KernelSet choose() {
   }
   throw std::invalid_argument("EIGENPCA_KERNELS is \"" + std::string(forced) +
                               "\", but this processor runs only: " + names);
+}
+
+KernelSet choose() {
+  KernelSet set = named_or_widest();
+  if (!has_separate_adders()) {
+    set.floats.balance = nullptr;
+    set.doubles.balance = nullptr;
+  }
+  return set;
 }
 
 }  // namespace

@@ -84,6 +84,32 @@ struct Product {
   double gain;  // what a product of floats is multiplied by on its way to the totals
 };
 
+// Multiplies each column of a packed block by the power of two that brings its squares between 1/2
+// and 2, and row 3p by -1 if bit p % 64 of `signs` is set. A column's step undoes its factor, and
+// is 0 for zeros. Its cross is then the sum of cell 3p times cell 3p + 1, over the whole triples.
+// Fails, with the block unchanged, if a column's squares are near the ends of T's range, or its
+// cross is more than `most_cross` times them.
+template <class T>
+struct Balancing {
+  Panels<T> block;
+  Index rows, cols;
+  std::uint64_t signs;
+  double most_cross;
+  double* steps;
+  double* crosses;
+};
+
+// The greatest depth of a balanced product that is added to totals.
+constexpr Index kBalancedDepth = 288;
+
+// What the product left' * right was before both blocks were balanced, with the same signs.
+template <class T>
+struct BalancedProduct {
+  Product<T> blocks;
+  const double *left_steps, *left_crosses;
+  const double *right_steps, *right_crosses;
+};
+
 // A row-major count x length matrix, and a vector to multiply it with.
 template <class T>
 struct MatrixVector {
@@ -194,6 +220,9 @@ struct RealKernels {
   void (*sparse_times)(const SparseBlock<T>&, const T* dense, Index width, T* out);
   // sums += B' * dense. Both are kSparseWidthMultiple wide.
   void (*sparse_transposed_times)(const SparseBlock<T>&, const T* dense, T* sums);
+  // The first is null unless such products are the quicker ones.
+  bool (*balance)(const Balancing<T>&) = nullptr;
+  void (*balanced_product)(const BalancedProduct<T>&) = nullptr;
 };
 
 // Small whole numbers from consecutive rows of one column: two of 16 bits, or four of 8. A block of

@@ -5,6 +5,7 @@
 
 #include <memory>
 
+#include "base/precision.hpp"
 #include "linalg/matrix.hpp"
 #include "platform/team.hpp"
 
@@ -22,7 +23,11 @@ class SymmetricEigen {
   // From the largest down.
   const Vector& values() const { return values_; }
   // count x size: those of the largest values.
-  Matrix vectors(Index count) const;
+  Matrix vectors(Index count) const { return vectors(count, count); }
+  // Quicker: those past the first `n_fine` may be off by this much, but not along those first ones.
+  // That is twice the most that has been seen.
+  Matrix vectors(Index count, Index n_fine) const;
+  static constexpr double kCoarseError = 24 * kRoundoff<float>;
   // The same from all vectors, without first trying to find each on its own.
   Matrix by_sure_way(Index count) const;
   // The residual of such a pair, in roundoffs of the largest value.

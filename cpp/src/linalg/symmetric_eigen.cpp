@@ -43,12 +43,12 @@ SymmetricEigen::SymmetricEigen(const ConstMatrixRef& lower, Team& team) : team_(
 
 SymmetricEigen::~SymmetricEigen() = default;
 
-Matrix SymmetricEigen::vectors(Index count) const {
+Matrix SymmetricEigen::vectors(Index count, Index n_fine) const {
   if (!form_) return tiny_vectors_.topRows(count);
   if (count == 0) return {0, values_.size()};
   std::optional<Matrix> vectors = twisted_vectors(form_->t, values_.head(count) / unit_, team_);
   if (!vectors) return by_sure_way(count);
-  turn_back(*form_, *vectors, team_);
+  turn_back(*form_, *vectors, n_fine, team_);
   return std::move(*vectors);
 }
 
@@ -56,7 +56,7 @@ Matrix SymmetricEigen::by_sure_way(Index count) const {
   if (!form_) return tiny_vectors_.topRows(count);
   Matrix vectors = all_vectors(form_->t, team_.size());
   vectors.conservativeResize(count, Eigen::NoChange);
-  turn_back(*form_, vectors, team_);
+  turn_back(*form_, vectors, count, team_);
   return vectors;
 }
 

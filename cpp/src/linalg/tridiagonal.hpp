@@ -27,10 +27,12 @@ struct TridiagonalForm {
 // In reduction.cpp. `reflectors` holds S's lower triangle at first, and the vectors have their
 // size.
 void reduce_in_one_pass_a_step(TridiagonalForm& form, Team& team);
-// After either reduction, completes each row of `reflectors` to the whole of its v.
+
+// In turn_back.cpp. After either reduction, completes each row of `reflectors` to the whole of its
+// v.
 void complete_reflectors(TridiagonalForm& form);
-// From eigenvectors of T, one a row, to those of S.
-void turn_back(const TridiagonalForm& form, Matrix& vectors, Team& team);
+// From eigenvectors of T, one a row, to those of S; past the first `n_fine`, in float32.
+void turn_back(const TridiagonalForm& form, Matrix& vectors, Index n_fine, Team& team);
 
 // In bisection.cpp: from the largest down.
 Vector all_values(const Tridiagonal& t, Team& team);

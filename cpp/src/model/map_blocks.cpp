@@ -18,58 +18,141 @@ namespace {
 constexpr Index kBlockBytes = Index{160} * 1024;
 // Enough stretches of rows for a thread that is held up to leave some of its work to the others.
 constexpr Index kStretchesPerWorker = 8;
+// Winograd's product is off by a roundoff of a row's whole length, even where R gives its largest
+// cells no weight. So it takes only rows up to this many deviations of the last component long, and
+// only models whose typical row is under this share of that.
+constexpr double kLongestBalanced = 1000;
+constexpr double kTypicalBalanced = 0.25;
+
+double longest_balanced(const ModelState& model) {
+  return kLongestBalanced * std::sqrt(model.variance.minCoeff());
+}
+
+// With features that are the columns of R, the factors are applied while packing.
+template <class T>
+PackedComponents<T> packed_components(const ModelState& model, bool recovers) {
+  using Row = Eigen::Matrix<T, 1, Eigen::Dynamic>;
+  const Index count = model.n_components(), stride = model.cols();
+  PackedComponents<T> right{recovers ? Packed<T>(count, stride) : Packed<T>(stride, count), {}};
+  const Packed<T>& cells = right.cells;
+  const Row factor = (recovers ? model.scale : model.to_scores).cast<T>();
+  const Row zero = Row::Zero(factor.size());
+  kernels::active<T>().pack({model.components.data(), false, cells.rows(), cells.cols(),
+                             recovers ? stride : 1, recovers ? 1 : stride, true, zero.data(),
+                             zero.data(), factor.data(), nullptr, cells.at(),
+                             kernels::panel_width<T>()});
+  if (suits_balancing(model) &&
+      !right.balance.emplace().take(cells.at(), cells.rows(), cells.cols()))
+    right.balance.reset();
+  return right;
+}
+
+// A small model keeps them; otherwise they are made in `own`.
+template <class T>
+const PackedComponents<T>& components_for(const ModelState& model, bool recovers,
+                                          PackedComponents<T>& own) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (const int which = recovers ? 1 : 0; model.float_copy) {
+      std::call_once(model.packed_once[which],
+                     [&] { model.packed_floats[which] = packed_components<T>(model, recovers); });
+      return model.packed_floats[which];
+    }
+  }
+  return own = packed_components<T>(model, recovers);
+}
+
+// One for each thread.
+template <class T>
+struct Workspace {
+  Workspace(const Oriented& matrix, Index block_rows)
+      : reader(matrix, block_rows, tuning.band_cols),
+        turned_reader({matrix.rows, matrix.centring, true}, tuning.band_cols, block_rows) {}
+
+  Reader<T> reader, turned_reader;
+  Balance<T> balance;
+  Matrix scratch;
+};
 
 template <class T>
 class AffineMap {
  public:
-  AffineMap(const ModelState& model, Direction direction)
-      : recovers_(direction == Direction::recover) {
-    const Index count = model.n_components();
-    if (recovers_) {
-      scores_centring_ = Centring::identity(count);
-      scores_centring_.factor = model.from_scores;
-      bias_ = model.mean.cast<T>();
-      right_ = Packed<T>(count, model.cols());
-      largest_input_ = std::numeric_limits<T>::max() / 4 / count / model.scale.maxCoeff();
-    } else {
-      right_ = Packed<T>(model.cols(), count);
-    }
-    // With features that are the columns of R, the factors are applied while packing.
-    const Vector& factors = recovers_ ? model.scale : model.to_scores;
-    const Row factor = factors.cast<T>();
-    const Row zero = Row::Zero(factors.size());
-    const Index stride = model.cols();
-    kernels::active<T>().pack({model.components.data(), false, right_.rows(), right_.cols(),
-                               recovers_ ? stride : 1, recovers_ ? 1 : stride, true, zero.data(),
-                               zero.data(), factor.data(), nullptr, right_.at(),
-                               kernels::panel_width<T>()});
-    centring_ = recovers_ ? &scores_centring_ : &model.centring;
+  AffineMap(const ModelState& model, Direction direction, const Rows& rows, const OutputView& out)
+      : recovers_(direction == Direction::recover),
+        right_(components_for(model, recovers_, own_components_)),
+        depth_(right_.cells.rows()),
+        is_direct_(depth_ <= tuning.band_cols && has_rows_of<T>(out)),
+        is_balanced_(is_direct_ && right_.balance && !rows.is_sparse()),
+        longest_balanced_(longest_balanced(model)),
+        centring_(recovers_ ? &scores_centring_ : &model.centring) {
+    if (!recovers_) return;
+    scores_centring_ = Centring::identity(depth_);
+    scores_centring_.factor = model.from_scores;
+    bias_ = model.mean.cast<T>();
+    largest_input_ = std::numeric_limits<T>::max() / 4 / depth_ / model.scale.maxCoeff();
   }
 
   // False if a result is not finite. Rows of up to one band are multiplied straight into the
   // output; longer ones a band at a time, and added up in float64.
-  bool apply(Reader<T>& reader, const Block& block, const kernels::Lookahead& ahead,
-             const OutputView& out, Matrix& scratch) const {
-    const bool direct = right_.rows() <= tuning.band_cols && has_rows_of<T>(out);
-    return (direct && apply_directly(reader, block.rows, ahead, out, scratch)) ||
-           apply_in_bands(reader, block.rows, out, scratch);
+  bool apply(Span rows, const kernels::Lookahead& ahead, const OutputView& out,
+             Workspace<T>& own) const {
+    if (is_balanced_) return apply_balanced(rows, ahead, out, own);
+    return (is_direct_ && !right_.balance &&
+            apply_directly(own.reader, rows, ahead, out, own.scratch)) ||
+           apply_in_bands(own.reader, rows, out, own.scratch);
   }
 
   const Centring& centring() const { return *centring_; }
 
   // Column-major input is read in runs as long as a block is high.
   Index rows_in_block(const Rows& rows) const {
-    const Index widest = std::max(right_.rows(), right_.cols()) * static_cast<Index>(sizeof(T));
-    return std::clamp<Index>(kBlockBytes / widest / 16 * 16, rows.by_column() ? 128 : 32, 512);
+    const Index widest = std::max(depth_, right_.cells.cols()) * static_cast<Index>(sizeof(T));
+    const Index count =
+        std::clamp<Index>(kBlockBytes / widest / 16 * 16, rows.by_column() ? 128 : 32, 512);
+    return is_balanced_ ? round_up(count, kernels::panel_width<T>()) : count;
   }
 
  private:
   using Row = Eigen::Matrix<T, 1, Eigen::Dynamic>;
 
+  kernels::Product<T> job_for(kernels::Panels<T> block, Span rows, const kernels::Lookahead& ahead,
+                              const OutputView& out) const {
+    return {block,
+            right_.cells.at(),
+            rows.count,
+            out.cols,
+            depth_,
+            is_balanced_,
+            false,
+            nullptr,
+            reinterpret_cast<T*>(address(out, rows.first, 0)),
+            recovers_ ? bias_.data() : nullptr,
+            out.row_stride / static_cast<Index>(sizeof(T)),
+            ahead,
+            1};
+  }
+
+  // Balanced operands cannot overflow. Long rows are redone apart, so that the others' results do
+  // not depend on how the rows were cut into blocks.
+  bool apply_balanced(Span rows, const kernels::Lookahead& ahead, const OutputView& out,
+                      Workspace<T>& own) const {
+    const auto block = own.turned_reader.read({0, depth_}, rows);
+    if (!own.balance.take(block, depth_, rows.count))
+      return apply_in_bands(own.reader, rows, out, own.scratch);
+    run(job_for(block, rows, ahead, out), own.balance, 0, right_.balance.value(), 0);
+    const Vector& lengths = own.balance.steps();
+    for (Index first = 0, end = 0; first < rows.count; first = ++end) {
+      while (end < rows.count && lengths[end] > longest_balanced_) ++end;
+      if (end > first &&
+          !apply_in_bands(own.reader, {rows.first + first, end - first}, out, own.scratch))
+        return false;
+    }
+    return true;
+  }
+
   // Of the input and the output, the narrower is the one checked.
   bool apply_directly(Reader<T>& reader, Span rows, const kernels::Lookahead& ahead,
                       const OutputView& out, Matrix& scratch) const {
-    const Span cols{0, right_.rows()};
+    const Span cols{0, depth_};
     const auto block = reader.read(rows, cols);
     if (recovers_) {
       resized(scratch, 3, cols.count);
@@ -79,22 +162,10 @@ class AffineMap {
         return false;
       }
     }
-    T* const first = reinterpret_cast<T*>(address(out, rows.first, 0));
-    const Index stride = out.row_stride / static_cast<Index>(sizeof(T));
-    run(kernels::Product<T>{block,
-                            right_.at(),
-                            rows.count,
-                            out.cols,
-                            cols.count,
-                            false,
-                            false,
-                            nullptr,
-                            first,
-                            recovers_ ? bias_.data() : nullptr,
-                            stride,
-                            {},
-                            1},
-        ahead);
+    const kernels::Product<T> job = job_for(block, rows, ahead, out);
+    kernels::active<T>().product(job);
+    T* const first = job.out;
+    const Index stride = job.stride;
     if (recovers_) return true;
     if (stride == out.cols) return std::isfinite(Eigen::Map<Row>(first, rows.count * stride).sum());
     return std::isfinite(Eigen::Map<RowMatrix<T>, 0, Eigen::OuterStride<>>(
@@ -104,28 +175,38 @@ class AffineMap {
 
   bool apply_in_bands(Reader<T>& reader, Span rows, const OutputView& out, Matrix& totals) const {
     resized(totals, rows.count, out.cols).setZero();
-    for (Index index = 0; index < ceil_div(right_.rows(), tuning.band_cols); ++index) {
-      const Span cols = piece(index, tuning.band_cols, right_.rows());
-      run(product(reader.read(rows, cols), right_.at(cols.first), cols.count, totals));
+    for (Index index = 0; index < ceil_div(depth_, tuning.band_cols); ++index) {
+      const Span cols = piece(index, tuning.band_cols, depth_);
+      run(product(reader.read(rows, cols), right_.cells.at(cols.first), cols.count, totals));
     }
+    if (right_.balance) totals *= right_.balance->steps().asDiagonal();
     if (recovers_) totals.rowwise() += bias_.template cast<double>();
     return store(totals, out, rows.first, 0);
   }
 
   bool recovers_;
+  PackedComponents<T> own_components_;
+  const PackedComponents<T>& right_;
+  Index depth_;
+  bool is_direct_, is_balanced_;
+  double longest_balanced_;
   Centring scores_centring_;
   const Centring* centring_;
-  Packed<T> right_;
   Row bias_;
   double largest_input_ = 0;  // whose recovery cannot overflow
 };
 
 }  // namespace
 
+bool suits_balancing(const ModelState& model) {
+  return Balance<float>::pays(model.n_components()) && model.cols() <= tuning.band_cols &&
+         std::sqrt(model.total_variance) < kTypicalBalanced * longest_balanced(model);
+}
+
 template <class T>
 bool map_blocks(const ModelState& model, Direction direction, const Rows& rows,
                 const OutputView& out, Team& team) {
-  const AffineMap<T> map(model, direction);
+  const AffineMap<T> map(model, direction, rows, out);
   const int workers = team.parts(mapping_flops(model, rows.n_rows()));
   const Oriented matrix{rows, map.centring()};
   const Index block_rows = map.rows_in_block(rows);
@@ -134,13 +215,12 @@ bool map_blocks(const ModelState& model, Direction direction, const Rows& rows,
   if (workers > 1)
     sweep.stretches =
         std::clamp<Index>(rows.n_rows() / 512, workers, kStretchesPerWorker * workers);
-  Slots<Reader<T>> readers(workers);
-  Slots<Matrix> scratches(workers);
+  Slots<Workspace<T>> workspaces(workers);
   std::atomic<bool> finite = true;
   sweep.run(team, [&](const Block& block) {
-    Reader<T>& reader = readers.at(block.worker, matrix, block_rows, tuning.band_cols);
+    Workspace<T>& own = workspaces.at(block.worker, matrix, block_rows);
     const kernels::Lookahead ahead = matrix.locate(block.next_rows, {0, matrix.width()});
-    if (finite && !map.apply(reader, block, ahead, out, scratches.at(block.worker))) finite = false;
+    if (finite && !map.apply(block.rows, ahead, out, own)) finite = false;
   });
   return finite;
 }

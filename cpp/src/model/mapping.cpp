@@ -19,6 +19,8 @@ namespace {
 constexpr Index kFewRows = 6;
 // Projection packs nothing in any case, and takes more rows than this together.
 constexpr Index kFewRowsToProject = 1;
+// Past this many, Winograd's product repays packing the rows, if the components are kept packed.
+constexpr Index kMostThinIfBalanced = 160;
 
 Naming naming_for(const ModelState& model, Direction direction) {
   if (direction == Direction::project) return model.naming();
@@ -39,7 +41,10 @@ void blank_left_out(const ModelState& model, const OutputView& out) {
 
 template <class T>
 bool project_dense(const ModelState& model, const Rows& rows, const OutputView& out, Team& team) {
-  if (model.n_components() > tuning.most_thin_components && rows.n_rows() > tuning.most_thin_rows) {
+  const bool is_packed_and_balanced =
+      std::is_same_v<T, float> && model.float_copy && suits_balancing(model);
+  if (model.n_components() > tuning.most_thin_components &&
+      rows.n_rows() > (is_packed_and_balanced ? kMostThinIfBalanced : tuning.most_thin_rows)) {
     return map_blocks<T>(model, Direction::project, rows, out, team);
   }
   std::atomic<bool> finite = true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <mutex>
 #include <optional>
@@ -10,6 +11,7 @@
 
 #include "eigenpca/model.hpp"
 #include "input/centring.hpp"
+#include "linalg/balance.hpp"
 #include "linalg/lines.hpp"
 #include "model/q_distribution.hpp"
 
@@ -62,6 +64,13 @@ struct FloatCopy {
   Eigen::RowVectorXd low_scores;      // of the second part, unscaled
 };
 
+// The components as the right operand of projection or of recovery.
+template <class T>
+struct PackedComponents {
+  Packed<T> cells;
+  std::optional<Balance<T>> balance;  // if they are balanced
+};
+
 struct ModelState : ModelData {
   // Throws std::invalid_argument if the data contradict each other.
   explicit ModelState(ModelData data);
@@ -85,6 +94,9 @@ struct ModelState : ModelData {
   std::vector<Index> left_out;
   std::vector<Index> places;  // for Rows, with zeros for the columns that were left out; else empty
   std::optional<FloatCopy> float_copy;  // if it is small
+  // Beside that, for each direction from its first use with many rows.
+  mutable std::array<std::once_flag, 2> packed_once;
+  mutable std::array<PackedComponents<float>, 2> packed_floats;
   // Q's distribution for new rows takes a simulation, which is run on first use.
   mutable std::mutex held_out_mutex;
   mutable std::optional<Cumulants> held_out;

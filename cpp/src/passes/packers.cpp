@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "input/reader.hpp"
+#include "linalg/balance.hpp"
 #include "passes/loud_columns.hpp"
 
 namespace eigenpca {
@@ -15,6 +16,9 @@ using kernels::Word;
 
 // Blocks become words a band of this many columns at a time, which stays in the cache meanwhile.
 constexpr Index kBand = kernels::kPanelMultiple;
+// A column whose cross is more than this share of its squares lies mostly in two adjacent rows.
+// Winograd's sums could then be far larger off the diagonal than on it, where errors are measured.
+constexpr double kMostCross = 0.25;
 
 template <class T>
 kernels::Product<T> scatter_job(kernels::Panels<T> left_block, kernels::Panels<T> right_block,
@@ -50,17 +54,18 @@ class RealPacker final : public Packer {
   void pack(Span rows) override { pack(rows, tallier); }
 
   void pack(Span rows, Tallier& into) {
+    RandomStream random;
+    random.stir(dither_).stir(static_cast<double>(first_row_ + rows.first));
     if (dither_ != 0) {
-      gain_ = 1 - RandomStream()
-                          .stir(dither_)
-                          .stir(static_cast<double>(first_row_ + rows.first))
-                          .uniform() /
-                      4;
+      gain_ = 1 - random.uniform() / 4;
       reader_.set_gain(gain_);
     }
     block_ = reader_.read(rows, cols_);
     rows_ = rows.count;
     into.add(block_, rows.count, cols_, has_sums_ ? reader_.root_weights() : nullptr, gain_);
+    // Rows' signs leave the scatter as it is. Random ones keep like rows from swelling the crosses.
+    is_balanced_ = rows_ <= kBlockDepth && Balance<T>::pays(cols_.count / 2) &&
+                   balance_.take(block_, rows_, cols_.count, random.bits(), kMostCross);
   }
 
   void add_product(Span left, Span right, MatrixRef totals,
@@ -69,7 +74,8 @@ class RealPacker final : public Packer {
       auto job = scatter_job(block_, block_, piece(index, kBlockDepth, rows_), left, right, totals,
                              index == 0 ? ahead : kernels::Lookahead{});
       job.gain = 1 / (gain_ * gain_);
-      kernels::active<T>().product(job);
+      is_balanced_ ? run(job, balance_, left.first, balance_, right.first)
+                   : kernels::active<T>().product(job);
     }
   }
 
@@ -81,6 +87,8 @@ class RealPacker final : public Packer {
   Index first_row_;
   double gain_ = 1;
   kernels::Panels<T> block_{};
+  Balance<T> balance_;
+  bool is_balanced_ = false;
   Index rows_ = 0;
 };
 

@@ -13,6 +13,8 @@ using Array = Eigen::ArrayXd;
 // In roundoffs of float64, what the diagonal cannot show: the error within one block, which the
 // tally shares, and that of centring, scaling and the eigensolver.
 constexpr double kUnseenDoubleError = 32;
+// The worst error of a block's sums by Winograd's product, over that of plain ones.
+constexpr double kBalancedWorst = 2.2;
 // In roundoffs of float32: the rounding of the cells themselves, and a single entry that is worse
 // than the diagonal happens to be. The first is for the norm, the others for one pair.
 constexpr double kUnseenCoarseError = 4;
@@ -21,6 +23,8 @@ constexpr double kLoneEntryRoundoffs = 16;
 // In those roundoffs: the error of one block's sum, and what no value's error is taken to be under.
 constexpr double kBlockRoundoffs = 1;
 constexpr double kLeastRoundoffs = 8;
+// Sums of terms of like sizes stay within this many.
+constexpr double kUsualRoundoffs = 4;
 // A normal error is taken to be this many standard deviations, and the squared length of a vector
 // of them this many times its mean, besides that much of its largest.
 constexpr double kDeviations = 5;
@@ -71,7 +75,10 @@ void RoundingError::rescale(const Vector& further) {
 
 double RoundingError::worst_norm() const {
   if (precision_.is_coarse()) return HUGE_VAL;
-  const double terms = static_cast<double>(kBlockDepth + tuning.blocks_per_carry);
+  // Whichever processor took the products.
+  const bool may_be_balanced = squares_.size() / 2 >= tuning.least_balanced_products;
+  const double terms =
+      (may_be_balanced ? kBalancedWorst : 1) * kBlockDepth + 1.0 * tuning.blocks_per_carry;
   return (terms * precision_.roundoff + kUnseenDoubleError * kRoundoff<double>)*squares_.sum();
 }
 
@@ -87,6 +94,7 @@ Vector RoundingError::entry_sizes() const {
 
 // The norm of a random matrix is twice that of its longest row (Bandeira and van Handel, 2016).
 // Small terms lost beside an outlier are not random; they show as a trace that does not cancel.
+// The rounding of the columns' factors is left out: it moves each value by a roundoff of itself.
 ErrorNorm RoundingError::norm() const {
   const double unseen = kUnseenDoubleError * kRoundoff<double> * squares_.sum();
   if (!precision_.is_coarse()) return {0, unseen + drift_.cwiseAbs().sum()};
@@ -124,7 +132,10 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
   const Vector& drift = has_rounded_cells() ? faint_ : drift_;
   const auto is_large = drift.array().abs() > kLargeDriftShare * drift.cwiseAbs().sum();
   const Vector large_roots = is_large.select(drift.cwiseAbs().cwiseSqrt(), 0);
-  const double rest_root = std::sqrt(std::abs(is_large.select(0, drift).sum()));
+  // Where terms are lost, the random errors are large too, and may hide their trace by chance.
+  const Array unusual = (drift.cwiseAbs() - kUsualRoundoffs * u * block_squares_).cwiseMax(0);
+  const double rest_root = std::sqrt(std::abs(is_large.select(0, drift).sum()) +
+                                     is_large.select(0, unusual).matrix().norm());
   const double all_lost_root = large_roots.norm() + rest_root;
 
   Array e_of(count), g_of(count), block_g_of(count), q_of(count), replaced(count), lone(count),

@@ -60,4 +60,14 @@ bool processor_has(std::string_view names) {
   return true;
 }
 
+bool has_separate_adders() {
+#if defined(__x86_64__)
+  unsigned int maker = 0, unused = 0;
+  __get_cpuid(0, &unused, &maker, &unused, &unused);
+  return maker == signature_AMD_ebx;
+#else
+  return false;
+#endif
+}
+
 }  // namespace eigenpca

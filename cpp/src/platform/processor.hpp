@@ -9,6 +9,9 @@ namespace eigenpca {
 // Whether it has all these features, named as compilers name them: "avx2 fma".
 bool processor_has(std::string_view names);
 
+// Whether vectors are added by other units than those that multiply them, as on AMD's processors.
+bool has_separate_adders();
+
 // Within the CPU affinity, and a container's quota rounded up.
 int usable_cores();
 

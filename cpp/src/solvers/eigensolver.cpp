@@ -1,6 +1,7 @@
 // The covariance and Gram solvers: the direct eigendecomposition of M'M.
 #include <algorithm>
 
+#include "base/tuning.hpp"
 #include "solvers/routes.hpp"
 #include "solvers/spectrum.hpp"
 
@@ -9,6 +10,32 @@ namespace {
 
 // Of the values that are not wanted, this many are told apart from the rest.
 constexpr Index kNextValues = 16;
+// In allowances: the most that turning vectors back in float32 may add.
+constexpr double kMostForTurning = 0.6;
+// It must serve this many times as many vectors as are taken out of them.
+constexpr Index kCoarsePerFine = 8;
+
+struct Turning {
+  Index n_fine;
+  double allowances;
+};
+
+// A vector's error e, if it lies along pairs from the h-th on, adds e t_h to its residual, e^2 t_h
+// to the square of its scores' length, and 2 e to its product with another. The last pair allows
+// least.
+Turning turning_for(const Eigen::Ref<const Vector>& values, const Contract& contract) {
+  constexpr double e = SymmetricEigen::kCoarseError;
+  const Index count = values.size();
+  const double last = values[count - 1];
+  for (Index h = 1; h <= std::min(count / kCoarsePerFine, count - tuning.least_coarse_vectors);
+       ++h) {
+    const double allowances =
+        e * std::max({2 / contract.rtol, values[h] / contract.residual_allowance(last, values[0]),
+                      e * values[h] / contract.tolerance(last, values[0])});
+    if (allowances <= kMostForTurning) return {h, allowances};
+  }
+  return {count, 0};
+}
 
 }  // namespace
 
@@ -39,7 +66,13 @@ Outcome eigensolver(const Job& job, const Tridiagonalised& decomposed, Team& tea
     return is_decided() ? too_inexact : Failure{Failure::Reason::undecided};
   }
 
-  Matrix vectors = normal.columns.restore(decomposed.eigen->vectors(std::min(count, size)));
+  const Index wanted = std::min(count, size);
+  const bool has_error_to_spare =
+      takes_null_vectors && !normal.precision.is_coarse() && harm.allowances <= 1 - kMostForTurning;
+  const Turning turning =
+      has_error_to_spare ? turning_for(values.head(wanted), request.contract) : Turning{wanted, 0};
+  harm.allowances += turning.allowances;
+  Matrix vectors = normal.columns.restore(decomposed.eigen->vectors(wanted, turning.n_fine));
   if (normal.precision.is_coarse() && needed > 0) {
     const Vector next_values =
         needed < size ? Vector(values.segment(needed, std::min(size - needed, kNextValues)))

@@ -173,6 +173,65 @@ Results sparse_trial(const RealKernels<T>& kernels, Random& random) {
 TEST(kernels_pack_alike) { compare(pack_trial, pack_trial, 300); }
 TEST(kernels_tally_alike) { compare(tally_trial, tally_trial, 100); }
 TEST(kernels_multiply_blocks_alike) { compare(product_trial, product_trial, 100); }
+
+// Balanced operands give what the plain product does. The first column of one is zeros, and the
+// others' sizes lie far apart.
+template <class T>
+void check_balanced_product(const RealKernels<T>& kernels, Random random) {
+  const Index width = kernels.panel_width;
+  const bool has_totals = random.below(2) == 0;
+  const Index rows = 1 + random.below(60), cols = 1 + random.below(110);
+  const Index depth = 1 + random.below(has_totals ? kBalancedDepth : 400);
+  Block<T> left(width, depth, rows, random), right(width, depth, cols, random);
+  for (Index row = 0; row < depth; ++row) {
+    for (Index col = 0; col < cols; ++col) right.at(row, col) *= col == 0 ? 0 : 1 << col % 25;
+  }
+  const auto bias = whole_numbers<T>(cols, random);
+  const auto run = [&](const auto& multiply) {
+    Results totals(rows * cols, 1);
+    std::vector<T> out(rows * cols);
+    multiply(Product<T>{left.panels(),
+                        right.panels(),
+                        rows,
+                        cols,
+                        depth,
+                        true,
+                        false,
+                        has_totals ? totals.data() : nullptr,
+                        out.data(),
+                        bias.data(),
+                        cols,
+                        {},
+                        sizeof(T) == 4 ? 3.0 : 1.0});
+    return has_totals ? totals : Results(out.begin(), out.end());
+  };
+  const Results expected = run(kernels.product);
+  Results left_steps(rows), left_crosses(rows), right_steps(cols), right_crosses(cols);
+  const auto signs = std::uint64_t{0x9E3779B97F4A7C15} * random.below(100);
+  CHECK(kernels.balance({left.panels(), depth, rows, signs, 1, &left_steps[0], &left_crosses[0]}));
+  Balancing<T> job{right.panels(), depth, cols, signs, -1, &right_steps[0], &right_crosses[0]};
+  if (cols > 1 && depth > 10) CHECK(!kernels.balance(job));
+  job.most_cross = 1;
+  CHECK(kernels.balance(job));
+  for (Index col = 0; col < cols; ++col) {
+    double squares = 0;
+    for (Index row = 0; row < depth; ++row) squares += std::pow(right.at(row, col), 2);
+    CHECK(right_steps[col] == 0 ? squares == 0 : squares >= 0.5 && squares < 2);
+  }
+  CHECK(expected == run([&](const Product<T>& blocks) {
+          kernels.balanced_product({blocks, left_steps.data(), left_crosses.data(),
+                                    right_steps.data(), right_crosses.data()});
+        }));
+}
+
+TEST(kernels_multiply_balanced_blocks_alike) {
+  for_each_trial(60, [](const KernelSet& set, int seed) {
+    if (set.floats.balance == nullptr) return;
+    check_balanced_product(set.floats, Random(seed));
+    check_balanced_product(set.doubles, Random(seed));
+  });
+}
+
 TEST(kernels_multiply_vectors_alike) { compare(vector_trial, vector_trial, 200); }
 TEST(kernels_multiply_sparse_rows_alike) { compare(sparse_trial, sparse_trial, 100); }
 

@@ -87,6 +87,22 @@ TEST(eigenpairs_have_small_residuals_by_either_reduction) {
   }
 }
 
+TEST(coarse_eigenvectors_err_no_more_than_is_said_and_not_along_the_fine_ones) {
+  const LowThresholds low;
+  Team team(3);
+  for (const Index size : {50, 150, 400}) {
+    for (const auto& [name, S] : awkward_matrices(size)) {
+      const Case of(name, size);
+      const SymmetricEigen eigen(S, team);
+      const Matrix fine = eigen.vectors(size);
+      const Matrix errors = eigen.vectors(size, 5) - fine;
+      CHECK_NEAR(errors.rowwise().norm().maxCoeff<Eigen::PropagateNaN>(), 0,
+                 SymmetricEigen::kCoarseError / 2);
+      CHECK((errors * fine.topRows(5).transpose()).isZero(1e-10));
+    }
+  }
+}
+
 // Entries beside the diagonal that are 0 or tiny split the matrix, and make values repeat.
 TEST(bisection_finds_every_value_on_any_number_of_threads) {
   const LowThresholds low;

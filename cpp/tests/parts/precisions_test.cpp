@@ -1,5 +1,6 @@
 // Each precision of a scatter: whole numbers are exact, coarse ones err no more than they say, and
 // the forecast picks one that will do.
+#include <Eigen/Cholesky>
 #include <cmath>
 
 #include "linalg/packed.hpp"
@@ -94,56 +95,97 @@ TEST(wide_whole_numbers_are_centred_after_their_products) {
 std::vector<std::pair<const char*, Table>> structured_rows(Index n, Index d) {
   Random random(3);
   const Table smooth = planted(n, d, falling(d, 0.05));
-  Table spiked = smooth, sorted = smooth, one_row = smooth;
+  Table spiked = smooth, sorted = smooth, one_row = smooth, two_rows = smooth;
   for (Index i = 0; i < n; i += 128) spiked.row(i).head(2).array() += 3;
   sorted.topRows(n / 50) *= 30;
   one_row.row(n / 3) *= 3000;
+  two_rows.middleRows(30, 2) = 1000 * smooth.row(0).replicate(2, 1);
   const Table levels = noise(7, d);
-  return {{"smooth", smooth},
-          {"a dominant direction", smooth + 0.1 * noise(n, 1).replicate(1, d)},
-          {"spikes in two columns", spiked},
-          {"a loud stretch", sorted},
-          {"one huge row", one_row},
-          {"equal columns", noise(n, 1).replicate(1, d) + 1e-3 * noise(n, d, 2)},
-          {"two values", 0.3 * (smooth.array() > 0).cast<double>()},
-          {"seven rows in turn", table(n, d, [&](Index i, Index j) { return levels(i % 7, j); })},
-          {"one-hot", table(n, d, [&](Index i, Index j) { return i % d == j ? 0.7 : 0; })},
-          {"units far apart",
-           smooth * Vector::LinSpaced(d, 0, -8).array().exp().matrix().asDiagonal()}};
+  return {
+      {"smooth", smooth},
+      {"a dominant direction", smooth + 0.1 * noise(n, 1).replicate(1, d)},
+      {"spikes in two columns", spiked},
+      {"a loud stretch", sorted},
+      {"one huge row", one_row},
+      {"two huge rows", two_rows},
+      {"slow waves", table(n, d, [](Index i, Index j) { return std::sin(1e-3 * i * (j + 1)); })},
+      {"each row and its negative",
+       table(n, d, [&](Index i, Index j) { return (i % 2 - 0.5) * smooth(i / 2, j); })},
+      {"equal columns", noise(n, 1).replicate(1, d) + 1e-3 * noise(n, d, 2)},
+      {"two values", 0.3 * (smooth.array() > 0).cast<double>()},
+      {"seven rows in turn", table(n, d, [&](Index i, Index j) { return levels(i % 7, j); })},
+      {"one-hot", table(n, d, [&](Index i, Index j) { return i % d == j ? 0.7 : 0; })},
+      {"units far apart",
+       smooth * Vector::LinSpaced(d, 0, -8).array().exp().matrix().asDiagonal()}};
 }
 
 TEST(a_coarse_scatter_harms_no_pair_more_than_its_estimate) {
-  constexpr Index n = 6000, d = 48, count = 24;
+  constexpr Index count = 24;
+  const LowThresholds low;
   Team team(2);
-  for (const auto& [name, cells] : structured_rows(n, d)) {
-    const Stored X(cells, Type::float32);
-    const Input input(X.view());
-    const Rows rows(input, {}, team);
-    const Table A = X.values().rowwise() - X.values().colwise().mean();
-    const Matrix S = A.transpose() * A;
-    const Vector truth = SymmetricEigen(S, team).values();
-    for (const Precision* precision : {&kFloat32, &kInt16}) {
-      for (int seed = 0; seed < 5; ++seed) {
-        const Case of(name, precision->name, "seed", seed);
-        const Scatter scatter = Scatter::about_mean(rows, true, *precision, team, seed);
-        const SymmetricEigen eigen(scatter.lower, team);
-        const Vector& values = eigen.values();
-        const Matrix V = eigen.vectors(count);
-        const PairErrors errors =
-            scatter.error.of_pairs(values.head(count), V, values.segment(count, 1 + 3 * seed));
-        const Matrix E = Matrix(scatter.lower.selfadjointView<Eigen::Lower>()) - S;
-        CHECK(SymmetricEigen(E, team).values().cwiseAbs().maxCoeff() <=
-              scatter.error.norm().total());
-        for (Index i = 0; i < count; ++i) {
-          const Case in("pair", i);
-          CHECK_NEAR(values[i], truth[i], errors.values[i]);
-          CHECK_NEAR((V.row(i) * S).dot(V.row(i)), truth[i], errors.values[i]);
-          CHECK_NEAR((V.row(i) * E).norm(), 0, errors.residuals[i]);
-          CHECK_NEAR((V.row(i) * E * A.transpose()).norm() / std::sqrt(truth[0]), 0,
-                     errors.long_residuals[i]);
+  for (const auto& [n, d] : {std::pair{6000, 48}, {1000, 128}})
+    for (const auto& [name, cells] : structured_rows(n, d)) {
+      const Stored X(cells, Type::float32);
+      const Input input(X.view());
+      const Rows rows(input, {}, team);
+      const Table A = X.values().rowwise() - X.values().colwise().mean();
+      const Matrix S = A.transpose() * A;
+      const Vector truth = SymmetricEigen(S, team).values();
+      for (const Precision* precision : {&kFloat32, &kInt16}) {
+        for (int seed = 0; seed < (precision == &kFloat32 ? 10 : 5); ++seed) {
+          const Case of(name, d, precision->name, "seed", seed);
+          tuning.least_balanced_products = seed < 5 ? d : 0;
+          const Scatter scatter = Scatter::about_mean(rows, true, *precision, team, seed);
+          const SymmetricEigen eigen(scatter.lower, team);
+          const Vector& values = eigen.values();
+          const Matrix V = eigen.vectors(count);
+          const PairErrors errors = scatter.error.of_pairs(
+              values.head(count), V, values.segment(count, 1 + 3 * (seed % 5)));
+          const Matrix E = Matrix(scatter.lower.selfadjointView<Eigen::Lower>()) - S;
+          // The norm leaves out the rounding of the columns' factors F, which gives F S + S F. Its
+          // share is what least squares finds; F must be within a roundoff.
+          Matrix normal = S.cwiseAbs2();
+          normal.diagonal() += S.cwiseAbs2().rowwise().sum();
+          const Vector unit = normal.diagonal().cwiseSqrt().cwiseInverse();
+          const Vector F =
+              (unit.asDiagonal() * (unit.asDiagonal() * normal * unit.asDiagonal())
+                                       .llt()
+                                       .solve(unit.cwiseProduct(S.cwiseProduct(E).rowwise().sum())))
+                  .cwiseMax(-kRoundoff<float>)
+                  .cwiseMin(kRoundoff<float>);
+          const Matrix rest = E - F.asDiagonal() * S - S * F.asDiagonal();
+          CHECK(std::min(SymmetricEigen(E, team).values().cwiseAbs().maxCoeff(),
+                         SymmetricEigen(rest, team).values().cwiseAbs().maxCoeff()) <=
+                scatter.error.norm().total());
+          for (Index i = 0; i < count; ++i) {
+            const Case in("pair", i);
+            CHECK_NEAR(values[i], truth[i], errors.values[i]);
+            CHECK_NEAR((V.row(i) * S).dot(V.row(i)), truth[i], errors.values[i]);
+            CHECK_NEAR((V.row(i) * E).norm(), 0, errors.residuals[i]);
+            CHECK_NEAR((V.row(i) * E * A.transpose()).norm() / std::sqrt(truth[0]), 0,
+                       errors.long_residuals[i]);
+          }
         }
       }
     }
+}
+
+TEST(a_balanced_scatter_is_as_accurate_for_a_short_column_as_for_a_long_one) {
+  constexpr Index n = 1300, d = 170;
+  Team team(2);
+  for (auto [name, cells] : structured_rows(n, d)) {
+    const Case of(name);
+    cells *= Vector::LinSpaced(d, 40, -40).array().exp().matrix().asDiagonal();
+    cells.col(5).setZero();
+    cells.col(9).head(600).setZero();
+    const Input input(cells);
+    const Scatter scatter = Scatter::about_mean(Rows(input, {}, team), false, kFloat64, team);
+    const Table A = cells * scatter.factors.asDiagonal();
+    const Matrix S = A.transpose() * A;
+    const Vector lengths = S.diagonal().cwiseSqrt();
+    const Matrix E = Matrix(scatter.lower.selfadjointView<Eigen::Lower>()) - S;
+    CHECK((E.array().abs() <= 256 * kRoundoff<double> * (lengths * lengths.transpose()).array())
+              .all());
   }
 }
 

@@ -4,6 +4,7 @@
 //   kRegisters                its vector registers
 //   kTileRows, kPanelVectors  the shape of the tile that a product keeps in them
 //   kMultipliesByLane         whether a factor can be one lane of a register, and need no broadcast
+//   kHasWinograd              whether it has the registers for winograd.hpp, and broadcast_from
 //   kPairsOutrunFloats        whether 16-bit products are faster than float32's
 //   kQuads                    the numbers that it can multiply four to a word
 //   kShiftsQuads              whether the right operand's bytes must be unsigned
@@ -22,11 +23,14 @@ constexpr bool kHasDotProducts = false;
 // Arrays of vectors stay in registers only if every loop over them is unrolled and inlined.
 #define EIGENPCA_UNROLL _Pragma("GCC unroll 16")
 #define EIGENPCA_INLINE inline __attribute__((always_inline))
-// Keeps the compiler from loading a vector again for each use. Emulated vectors fit no register.
+// Keeps the compiler from loading a vector again for each use; and, with the second, from
+// starting on later work for which there are no registers. Emulated vectors fit no register.
 #ifdef SIMDE_VERSION
 #define EIGENPCA_IN_REGISTER(vector)
+#define EIGENPCA_IN_ORDER(vector)
 #else
 #define EIGENPCA_IN_REGISTER(vector) asm("" : EIGENPCA_VECTOR_REGISTER(vector))
+#define EIGENPCA_IN_ORDER(vector) asm volatile("" : EIGENPCA_VECTOR_REGISTER(vector))
 #endif
 
 namespace eigenpca::kernels {

@@ -15,6 +15,7 @@ constexpr int kRegisters = 16;
 constexpr int kTileRows = 4;
 constexpr int kPanelVectors = 3;
 constexpr bool kMultipliesByLane = false;
+constexpr bool kHasWinograd = false;
 constexpr bool kPairsOutrunFloats = true;
 constexpr Quads kQuads = kHasDotProducts ? Quads::bytes : Quads::nibbles;
 constexpr bool kShiftsQuads = kHasDotProducts;

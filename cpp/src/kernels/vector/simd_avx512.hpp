@@ -15,6 +15,7 @@ constexpr int kRegisters = 32;
 constexpr int kTileRows = 8;
 constexpr int kPanelVectors = 3;
 constexpr bool kMultipliesByLane = false;
+constexpr bool kHasWinograd = true;
 constexpr bool kPairsOutrunFloats = true;
 constexpr Quads kQuads = kHasDotProducts ? Quads::bytes : Quads::nibbles;
 constexpr bool kShiftsQuads = kHasDotProducts;
@@ -24,12 +25,30 @@ struct Simd;
 
 inline __mmask16 first_lanes(Index count) { return static_cast<__mmask16>((1U << count) - 1); }
 
+// On Zen 4 a broadcast from memory takes a turn of the arithmetic units, unless it is of integers.
+// Compilers choose between the two as they like.
+template <class Vector, class T>
+Vector broadcast_bits(const T* p) {
+#ifdef SIMDE_VERSION
+  return *p - Vector{};
+#else
+  Vector all;
+  if constexpr (sizeof(T) == 8) {
+    asm("vpbroadcastq %1, %0" : "=v"(all) : "m"(*p));
+  } else {
+    asm("vpbroadcastd %1, %0" : "=v"(all) : "m"(*p));
+  }
+  return all;
+#endif
+}
+
 template <>
 struct Simd<double> {
   using Vector = __m512d;
   static constexpr Index lanes = 8;
 
   static Vector broadcast(double x) { return _mm512_set1_pd(x); }
+  static Vector broadcast_from(const double* p) { return broadcast_bits<Vector>(p); }
   static Vector multiply_add(Vector a, Vector b, Vector c) { return _mm512_fmadd_pd(a, b, c); }
   static Vector larger_magnitude(Vector a, Vector b) { return _mm512_range_pd(a, b, 0b1011); }
   static double sum(Vector a) { return _mm512_reduce_add_pd(a); }
@@ -71,6 +90,7 @@ struct Simd<float> {
   static constexpr Index lanes = 16;
 
   static Vector broadcast(float x) { return _mm512_set1_ps(x); }
+  static Vector broadcast_from(const float* p) { return broadcast_bits<Vector>(p); }
   static Vector multiply_add(Vector a, Vector b, Vector c) { return _mm512_fmadd_ps(a, b, c); }
   static float sum(Vector a) { return _mm512_reduce_add_ps(a); }
   static __m256d sums(Vector a, Vector b, Vector c, Vector d) {

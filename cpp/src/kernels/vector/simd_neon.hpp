@@ -15,6 +15,7 @@ constexpr int kRegisters = 32;
 // four.
 constexpr int kTileRows = 4;
 constexpr int kPanelVectors = 6;
+constexpr bool kHasWinograd = false;
 constexpr bool kMultipliesByLane = true;
 // A pair of 16 bits takes two instructions, as two floats do.
 constexpr bool kPairsOutrunFloats = false;

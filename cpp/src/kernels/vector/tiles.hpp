@@ -49,25 +49,26 @@ class Prefetcher {
   Index offset_ = 0;
 };
 
-template <class T, int vectors>
-using Tile = Vector<T>[kTileRows][vectors];
+template <class T, int vectors, int height = kTileRows>
+using Tile = Vector<T>[height][vectors];
 
 // One step of a product: tile[i][v] += left[i * across] * line(v).
-template <class T, int vectors, Index across, class Line>
-EIGENPCA_INLINE void add_outer_product(Tile<T, vectors>& tile, const T* left, const Line& line) {
+template <class T, int vectors, Index across, int height, class Line>
+EIGENPCA_INLINE void add_outer_product(Tile<T, vectors, height>& tile, const T* left,
+                                       const Line& line) {
   using S = Simd<T>;
   if constexpr (kMultipliesByLane) {
     // The left cells stay in registers, and the line passes them a vector at a time.
     constexpr int abreast = across == 1 ? S::lanes : 1;
-    Vector<T> x[kTileRows / abreast];
+    Vector<T> x[height / abreast];
     EIGENPCA_UNROLL
-    for (int i = 0; i < kTileRows; i += abreast) {
+    for (int i = 0; i < height; i += abreast) {
       x[i / abreast] = across == 1 ? S::load(left + i) : S::broadcast(left[i * across]);
     }
     EIGENPCA_UNROLL
     for (int v = 0; v < vectors; ++v) {
       const Vector<T> cells = line(v);
-      for_constants<kTileRows>([&](auto row) __attribute__((always_inline)) {
+      for_constants<height>([&](auto row) __attribute__((always_inline)) {
         constexpr int i = decltype(row)::value;
         tile[i][v] = S::template multiply_add_lane<i % abreast>(x[i / abreast], cells, tile[i][v]);
       });
@@ -77,7 +78,7 @@ EIGENPCA_INLINE void add_outer_product(Tile<T, vectors>& tile, const T* left, co
     EIGENPCA_UNROLL
     for (int v = 0; v < vectors; ++v) cells[v] = line(v);
     EIGENPCA_UNROLL
-    for (int i = 0; i < kTileRows; ++i) {
+    for (int i = 0; i < height; ++i) {
       const Vector<T> x = S::broadcast(left[i * across]);
       EIGENPCA_UNROLL
       for (int v = 0; v < vectors; ++v) tile[i][v] = S::multiply_add(x, cells[v], tile[i][v]);
@@ -86,10 +87,10 @@ EIGENPCA_INLINE void add_outer_product(Tile<T, vectors>& tile, const T* left, co
 }
 
 // Moves the tile from its registers to `cells`, or adds it to them.
-template <class T, int vectors>
-EIGENPCA_INLINE void spill(Tile<T, vectors>& tile, T* cells, bool add) {
+template <class T, int vectors, int height>
+EIGENPCA_INLINE void spill(Tile<T, vectors, height>& tile, T* cells, bool add) {
   EIGENPCA_UNROLL
-  for (int i = 0; i < kTileRows; ++i) {
+  for (int i = 0; i < height; ++i) {
     EIGENPCA_UNROLL
     for (int v = 0; v < vectors; ++v) {
       T* at = cells + i * kWidth<T> + v * kLanes<T>;
@@ -121,13 +122,13 @@ struct Place {
   Index row, col, cols, first_step, steps;
 };
 
-template <class T>
+template <class T, int height = kTileRows>
 EIGENPCA_INLINE void prefetch_destination(const Product<T>& job, const Place& at) {
   const Index size = job.totals != nullptr ? sizeof(double) : sizeof(T);
   const char* line = job.totals != nullptr ? reinterpret_cast<const char*>(job.totals)
                                            : reinterpret_cast<const char*>(job.out);
   line += (at.row * job.stride + at.col) * size;
-  for (Index i = smaller(kTileRows, job.rows - at.row); i > 0; --i, line += job.stride * size) {
+  for (Index i = smaller(height, job.rows - at.row); i > 0; --i, line += job.stride * size) {
     for (Index byte = 0; byte < at.cols * size; byte += kCacheLine) {
       __builtin_prefetch(line + byte, 1, 2);
     }
@@ -147,12 +148,12 @@ Lookahead next_group(const Product<T>& job, Index step, Index slab, Index group_
           smaller(panels, (job.cols - first_col + kWidth<T> - 1) / kWidth<T>)};
 }
 
-// Calls multiply_tile(Constant<v>{}, place, prefetcher) for every tile.
-template <class T, class MultiplyTile>
+// Calls multiply_tile(Constant<v>{}, place, prefetcher) for every tile, which is to prefetch once
+// in `pace` steps.
+template <int height = kTileRows, int pace = 1, class T, class MultiplyTile>
 void for_each_tile(const Product<T>& job, const MultiplyTile& multiply_tile) {
-  const Index tiles =
-      (job.rows + kTileRows - 1) / kTileRows * ((job.cols + kWidth<T> - 1) / kWidth<T>);
-  Prefetcher prefetcher(job.ahead, 1 + tiles * job.depth / (job.lower_only ? 2 : 1));
+  const Index tiles = (job.rows + height - 1) / height * ((job.cols + kWidth<T> - 1) / kWidth<T>);
+  Prefetcher prefetcher(job.ahead, 1 + tiles * job.depth / pace / (job.lower_only ? 2 : 1));
   const Index slab = job.totals != nullptr ? smaller(kSlabDepth<T>, job.depth) : job.depth;
   const Index panels = 1 + kCachedBytes / (slab * kWidth<T> * static_cast<Index>(sizeof(T)));
   for (Index step = 0; step < job.depth; step += slab) {
@@ -161,10 +162,10 @@ void for_each_tile(const Product<T>& job, const MultiplyTile& multiply_tile) {
       // With nothing else to fetch, a right operand that is the larger one fetches itself.
       if (job.ahead.runs <= 0 && job.cols > 2 * job.rows) {
         prefetcher = {next_group(job, step, slab, group_end, panels),
-                      (job.rows + kTileRows - 1) / kTileRows * panels * slab};
+                      (job.rows + height - 1) / height * panels * slab / pace + 1};
       }
-      for (Index row = job.lower_only ? group : 0; row < job.rows; row += kTileRows) {
-        const Index end = job.lower_only ? smaller(group_end, row + kTileRows) : group_end;
+      for (Index row = job.lower_only ? group : 0; row < job.rows; row += height) {
+        const Index end = job.lower_only ? smaller(group_end, row + height) : group_end;
         for (Index col = group; col < end; col += kWidth<T>) {
           const Place at{row, col, smaller(kWidth<T>, end - col), step,
                          smaller(slab, job.depth - step)};
