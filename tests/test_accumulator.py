@@ -454,3 +454,21 @@ def test_a_stream_too_wide_for_memory_is_refused_at_once():
         with pytest.raises(MemoryError, match=r"needs \d+ bytes.*memory map"):
             total.update(np.broadcast_to(np.uint8(1), (n, 1_000_000)))
     assert total.n_features is None
+
+
+@pytest.mark.parametrize("ends_in_steep_rows", [False, True])
+def test_a_limit_costs_no_accuracy_that_the_rows_allow(ends_in_steep_rows):
+    """Such weights need more than the bound for two components, which is the one sought first."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20_000, 96)).astype(np.float32)
+    batches = np.array_split(X, 4)
+    if ends_in_steep_rows:
+        batches.append(np.outer(rng.normal(size=3000), np.arange(96) >= 94) * 2.0**40)
+    total = eigenpca.Accumulator(2)
+    for batch in batches:
+        total.update(batch)
+    weights = np.where(np.arange(96) < 94, 1e-6, 0)
+    weights[0] = 1
+    expected = eigenpca.fit(np.vstack(batches).astype(np.float64), 2, feature_weights=weights)
+    found = total.fit(2, feature_weights=weights)
+    np.testing.assert_allclose(found.singular_values, expected.singular_values, rtol=1e-5)

@@ -47,23 +47,28 @@ void check_limit(Index count, std::optional<Index> max_components) {
 
 // A sum that was certified for its leading components alone must be checked in the final units:
 // later rows may have changed the columns' scales past what the certificate foresaw.
-void check_absolute_error(const Vector& bound, const Contract& contract, Spectrum& spectrum) {
+void check_absolute_error(const Stream& stream, const Features& features, const Contract& contract,
+                          Spectrum& spectrum, Team& team) {
   const auto factors = spectrum.scaling->centring.factor.array();
-  const double error = 2 * (bound.array() * factors * factors).maxCoeff();
+  const double error =
+      2 * (features.of_kept(stream.sum.error.total()).array() * factors * factors).maxCoeff();
   const Vector& values = spectrum.pairs.values;
   const Index varying = (spectrum.scaling->squares.array() > 0).count();
   const Index needed = std::min(values.size(), varying);
-  for (Index i = 0; i < needed; ++i) {
-    if (error > contract.tolerance(values[i], values[0])) {
-      throw std::runtime_error(
-          "with max_components, this stream kept the accuracy for n_components=" + to_string(i) +
-          " only; read the rows again into an Accumulator without it");
-    }
+  Index accurate = 0;
+  while (accurate < needed && error <= contract.tolerance(values[accurate], values[0])) ++accurate;
+  const bool blurs_discarded = spectrum.discarded && needed < varying &&
+                               spectrum.discarded->size() > 0 &&
+                               error > kDiscardedTolerance * (*spectrum.discarded)[0];
+  if ((accurate == needed && !blurs_discarded) ||
+      stream.sum.holds_relatively(stream.summary.accuracy(), team))
+    return;
+  if (accurate < needed) {
+    throw std::runtime_error(
+        "with max_components, this stream kept the accuracy for n_components=" +
+        to_string(accurate) + " only; read the rows again into an Accumulator without it");
   }
-  if (spectrum.discarded && needed < varying && spectrum.discarded->size() > 0 &&
-      error > kDiscardedTolerance * (*spectrum.discarded)[0]) {
-    spectrum.discarded.reset();
-  }
+  spectrum.discarded.reset();
 }
 
 // The part of the contract that the state's own errors leave for decomposing it.
@@ -142,8 +147,7 @@ Model fit_added(const Stream& stream, const Options& options, Team& team) {
         options.solver, team);
   });
   check_limit(solution.spectrum.pairs.values.size(), summary.max_components);
-  if (!sum.is_relative)
-    check_absolute_error(features.of_kept(sum.error.total()), contract, solution.spectrum);
+  if (!sum.is_relative) check_absolute_error(stream, features, contract, solution.spectrum, team);
   Report& report = solution.report;
   report.error_estimate = whole_estimate(sum, solution, contract, request.contract);
   if (!sum.error.random.isZero(0)) report.precision = kFloat32.name;

@@ -73,5 +73,7 @@ Vector orthonormalise_rows(Matrix& rows, int threads);
 
 // Overwrites the lower triangle of S with L, where S = LL'. False if S is not positive definite.
 bool cholesky(Matrix& lower, int threads);
+// The same on one thread, in float32.
+bool cholesky(RowMatrix<float>& lower);
 
 }  // namespace eigenpca

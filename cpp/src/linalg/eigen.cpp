@@ -87,6 +87,11 @@ Vector orthonormalise_rows(Matrix& rows, int /*threads*/) {
   return qr.matrixQR().diagonal().cwiseAbs();
 }
 
+bool cholesky(RowMatrix<float>& lower) {
+  return Eigen::LLT<Eigen::Ref<RowMatrix<float>>>(lower).info() == Eigen::Success &&
+         lower.diagonal().allFinite();
+}
+
 bool cholesky(Matrix& lower, int /*threads*/) {
   return Eigen::LLT<Eigen::Ref<Matrix>>(lower).info() == Eigen::Success &&
          lower.diagonal().allFinite();

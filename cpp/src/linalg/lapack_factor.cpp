@@ -65,6 +65,15 @@ Vector orthonormalise_rows(Matrix& rows, int threads) {
   return independent;
 }
 
+bool cholesky(RowMatrix<float>& lower) {
+  const int n = lapack::narrow(lower.rows());
+  int info = 0;
+  const LapackTurn turn(1);
+  EIGENPCA_BLAS(spotrf_)("U", &n, lower.data(), &n, &info, 1);
+  lapack::require_success(std::min(info, 0), "spotrf");
+  return info == 0 && lower.diagonal().allFinite();
+}
+
 // OpenBLAS's threaded dpotrf crashes on large matrices (23,000 on two threads), so it gets only the
 // tiles on the diagonal. In LAPACK's terms, each step is
 //   U11 = chol(S11),    U12 = U11' \ S12,    S22 -= U12'U12, a column of tiles at a time.

@@ -32,6 +32,8 @@ void EIGENPCA_BLAS(dorgqr_)(const int* m, const int* n, const int* k, double* a,
                             const double* tau, double* work, const int* lwork, int* info);
 void EIGENPCA_BLAS(dpotrf_)(const char* uplo, const int* n, double* a, const int* lda, int* info,
                             std::size_t);
+void EIGENPCA_BLAS(spotrf_)(const char* uplo, const int* n, float* a, const int* lda, int* info,
+                            std::size_t);
 void EIGENPCA_BLAS(dtrsm_)(const char* side, const char* uplo, const char* trans, const char* diag,
                            const int* m, const int* n, const double* alpha, const double* a,
                            const int* lda, double* b, const int* ldb, std::size_t, std::size_t,

@@ -321,7 +321,7 @@ void Stream::merge_added(const Stream& other, Team& team) {
     const bool are_normal = both.form == Form::normal && other.sum.form == Form::normal;
     if (!are_normal ||
         !both.try_add({other.sum.lower, other.sum.error, false}, next.accuracy(), team)) {
-      both.add_as_root(other.sum, team);
+      both.add_as_root(other.sum, next.accuracy(), team);
     }
   }
   reserve_waiting(other.waiting_rows() + 1, next.cols());
@@ -389,7 +389,7 @@ bool Stream::add_scatter(const Rows& rows, StreamSummary& next, Team& team) {
 
 void Stream::add_root(const Oriented& matrix, const StreamSummary& next, Team& team) {
   SumOfSquares grown = sum;
-  grown.add_root(triangular_factor(matrix, nullptr, team), team);
+  grown.add_root(triangular_factor(matrix, nullptr, team), next.accuracy(), team);
   if (sum.form != Form::root || next.counted >= try_normal_from_) {
     if (sum.form == Form::root) grown.try_normal_form(next.accuracy(), team);
     try_normal_from_ = 2 * next.counted;

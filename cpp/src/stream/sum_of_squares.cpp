@@ -28,6 +28,11 @@ constexpr double kFloat32Roundoffs = 3;
 constexpr double kFloat32RoundoffsIfSquare = 35;
 // The least eigenvalue of correlations that have not been seen is hoped to be this.
 constexpr double kHopedLeastValue = 0.1;
+// A Cholesky factorisation is that of a matrix within this many roundoffs of the trace. It is taken
+// in float32 if that is under this share of what it tests for, and one thread is enough.
+constexpr double kCholeskyRoundoffs = 16;
+constexpr double kMostMargin = 0.03;
+constexpr Index kLargestFloatCholesky = 1536;
 // An eigenvalue is first bounded by this many products, with a subspace of up to this share of all.
 constexpr int kSubspaceSteps = 3;
 constexpr double kMostSubspace = 0.25;
@@ -35,21 +40,35 @@ constexpr double kMostSubspace = 0.25;
 Index subspace_for(Index count) { return round_up(count + 8, 8); }
 
 // S scaled to a unit diagonal, without the constant columns' zeros, which become ones.
+template <class T>
 struct Correlation {
   explicit Correlation(const Matrix& scatter)
-      : lower(scatter), norms(scatter.diagonal().cwiseSqrt()) {
-    scale_symmetric(lower, (norms.array() > 0).select(norms.cwiseInverse(), 0));
-    lower.diagonal().setOnes();
+      : lower(scatter.rows(), scatter.cols()), norms(scatter.diagonal().cwiseSqrt()) {
+    const Eigen::RowVectorXd factors =
+        (norms.array() > 0).select(norms.cwiseInverse(), 0).transpose();
+    for (Index i = 0; i < norms.size(); ++i) {
+      lower.row(i).head(i) =
+          (factors[i] * scatter.row(i).head(i)).cwiseProduct(factors.head(i)).template cast<T>();
+      lower(i, i) = 1;
+    }
   }
 
-  Matrix lower;
+  RowMatrix<T> lower;
   Vector norms;
 };
 
+// Whether S - diag(diagonal) is positive definite. Float32 can tell that if it is asked for more.
 bool exceeds(const Matrix& scatter, const Vector& diagonal, Team& team) {
-  Correlation correlation(scatter);
   const auto squares = scatter.diagonal().array();
-  correlation.lower.diagonal().array() -= (squares > 0).select(diagonal.array() / squares, 0);
+  const Vector shares = (squares > 0).select(diagonal.array() / squares, 0);
+  const double margin = kCholeskyRoundoffs * kRoundoff<float> * scatter.rows();
+  if (margin < kMostMargin * shares.maxCoeff() && scatter.rows() <= kLargestFloatCholesky) {
+    Correlation<float> correlation(scatter);
+    correlation.lower.diagonal().array() -= (shares.array() + margin).cast<float>();
+    return cholesky(correlation.lower);
+  }
+  Correlation<double> correlation(scatter);
+  correlation.lower.diagonal() -= shares;
   return cholesky(correlation.lower, team.size());
 }
 
@@ -75,7 +94,7 @@ Vector allowed_for_components(const Matrix& scatter, const Accuracy& accuracy, b
                               Team& team) {
   const Eigen::ArrayX<bool> varying = scatter.diagonal().array() > 0;
   const Index count = std::clamp<Index>(varying.count(), 1, accuracy.max_components.value());
-  Correlation correlation(scatter);
+  Correlation<double> correlation(scatter);
   correlation.lower.diagonal() = varying.cast<double>();
   const double scaled = eigenvalue(correlation.lower, count, quickly, team);
   const double unit = std::max(scatter.diagonal().maxCoeff(), kLeastSquare);
@@ -111,19 +130,22 @@ std::optional<Vector> allowed_relatively(const Matrix& scatter, const Vector& bo
 std::optional<Certificate> certify(const Matrix& scatter, const ErrorBound& error,
                                    const Accuracy& accuracy, double& refused, Team& team) {
   if (!(scatter.diagonal().array() <= kGreatestSquare).all()) return std::nullopt;
+  const auto for_components = [&](bool quickly) -> std::optional<Certificate> {
+    Vector allowed = allowed_for_components(scatter, accuracy, quickly, team);
+    if (!(error.total().array() <= allowed.array()).all()) return std::nullopt;
+    return Certificate{std::move(allowed), false};
+  };
+  // Float32's errors leave the relative bound little headroom, and the other a great deal.
+  const Index most = std::min(accuracy.max_components.value_or(scatter.rows()), scatter.rows());
+  const bool is_quick = subspace_for(most) <= kMostSubspace * scatter.rows();
+  const bool goes_first = is_quick && !error.random.isZero(0);
+  if (auto certificate = goes_first ? for_components(true) : std::nullopt) return certificate;
   if (auto allowed =
           allowed_relatively(scatter, error.with_random_halved(), accuracy.rtol, refused, team))
     return Certificate{std::move(*allowed), true};
-  if (!accuracy.max_components) return std::nullopt;
-  const Vector bound = error.total();
-  for (const bool quickly : {true, false}) {
-    if (quickly && subspace_for(std::min(*accuracy.max_components, scatter.rows())) >
-                       kMostSubspace * scatter.rows())
-      continue;
-    Vector allowed = allowed_for_components(scatter, accuracy, quickly, team);
-    if ((bound.array() <= allowed.array()).all()) return Certificate{std::move(allowed), false};
-  }
-  return std::nullopt;
+  if (auto certificate = is_quick && !goes_first ? for_components(true) : std::nullopt)
+    return certificate;
+  return accuracy.max_components ? for_components(false) : std::nullopt;
 }
 
 // Entries that are each rounded once make a matrix of about this norm, relative to the diagonal.
@@ -193,7 +215,8 @@ bool SumOfSquares::has_room_for_float32(Index rows, Index cols, double share,
   return exceeds(lower, least * std::sqrt(share / 2) * lower.diagonal(), team);
 }
 
-void SumOfSquares::take_root_form(Index size, Team& team) {
+void SumOfSquares::take_root_form(Index size, const Accuracy& accuracy, Team& team) {
+  is_relative = holds_relatively(accuracy, team);
   if (form == Form::empty) error = {Vector::Zero(size), Vector::Zero(size)};
   if (form == Form::normal) {
     Eigen::MatrixXd rows = root(team);
@@ -214,14 +237,14 @@ void SumOfSquares::require_finite() const {
   if (!lengths.allFinite() || !error.total().allFinite()) refuse_range();
 }
 
-void SumOfSquares::add_root(Eigen::MatrixXd rows, Team& team) {
-  take_root_form(rows.cols(), team);
+void SumOfSquares::add_root(Eigen::MatrixXd rows, const Accuracy& accuracy, Team& team) {
+  take_root_form(rows.cols(), accuracy, team);
   triangles.add_rows(rows, team.size());
   require_finite();
 }
 
-void SumOfSquares::add_as_root(const SumOfSquares& other, Team& team) {
-  take_root_form(other.error.random.size(), team);
+void SumOfSquares::add_as_root(const SumOfSquares& other, const Accuracy& accuracy, Team& team) {
+  take_root_form(other.error.random.size(), accuracy, team);
   if (other.form == Form::root) {
     triangles.add(other.triangles, team.size());
   } else {
@@ -230,7 +253,7 @@ void SumOfSquares::add_as_root(const SumOfSquares& other, Team& team) {
   }
   // The two may hold the same rows, so their errors are not taken to be independent.
   error.add(other.error, false);
-  is_relative &= other.is_relative;
+  is_relative = is_relative && other.holds_relatively(accuracy, team);
   require_finite();
 }
 
@@ -245,10 +268,17 @@ void SumOfSquares::try_normal_form(const Accuracy& accuracy, Team& team) {
   if (normal.try_add(std::move(*addend), accuracy, team)) *this = std::move(normal);
 }
 
+bool SumOfSquares::holds_relatively(const Accuracy& accuracy, Team& team) const {
+  double refused = 0;  // which seeks no headroom
+  return is_relative ||
+         (form == Form::normal &&
+          allowed_relatively(lower, error.with_random_halved(), accuracy.rtol, refused, team));
+}
+
 Matrix SumOfSquares::root(Team& team) const {
   if (form == Form::empty) return {};
   if (form == Form::root) return triangles.total(team.size());
-  Correlation correlation(lower);
+  Correlation<double> correlation(lower);
   if (cholesky(correlation.lower, team.size())) {
     Matrix& factor = correlation.lower;
     for (Index i = 0; i < factor.rows(); ++i) {
@@ -258,7 +288,7 @@ Matrix SumOfSquares::root(Team& team) const {
     factor.transposeInPlace();
     return std::move(factor);
   }
-  const SymmetricEigen eigen(Correlation(lower).lower, team);
+  const SymmetricEigen eigen(Correlation<double>(lower).lower, team);
   return eigen.values().cwiseMax(0).cwiseSqrt().asDiagonal() * eigen.vectors(lower.rows()) *
          correlation.norms.asDiagonal();
 }

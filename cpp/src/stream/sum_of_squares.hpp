@@ -59,11 +59,14 @@ struct SumOfSquares {
                             Team& team) const;
 
   // Both end in the root form. If they throw, the sum is spoilt, so they are for a copy.
-  void add_root(Eigen::MatrixXd rows, Team& team);
-  void add_as_root(const SumOfSquares& other, Team& team);
+  void add_root(Eigen::MatrixXd rows, const Accuracy& accuracy, Team& team);
+  void add_as_root(const SumOfSquares& other, const Accuracy& accuracy, Team& team);
 
   // Goes back from the root form to the fast one, if that is now accurate enough.
   void try_normal_form(const Accuracy& accuracy, Team& team);
+
+  // Whether D' <= rtol S, though only the weaker bound may have been sought so far.
+  bool holds_relatively(const Accuracy& accuracy, Team& team) const;
 
   // Rows F with F'F = S; none in the empty form.
   Matrix root(Team& team) const;
@@ -72,13 +75,13 @@ struct SumOfSquares {
   Matrix lower;           // S's lower triangle, in the normal form
   TriangleSum triangles;  // in the root form
   ErrorBound error;
-  bool is_relative = true;  // whether D' <= rtol S, or only the weaker bound for K components holds
+  bool is_relative = true;  // whether D' <= rtol S is certified, or the bound for K components
   Vector
       allowed;  // D', or else D, may grow to this before the next certificate is due; may be empty
   double refused_share = HUGE_VAL;  // of S's diagonal, for which a certificate was sought in vain
 
  private:
-  void take_root_form(Index size, Team& team);
+  void take_root_form(Index size, const Accuracy& accuracy, Team& team);
   void require_finite() const;
 };
 
