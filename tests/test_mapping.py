@@ -147,3 +147,21 @@ def test_many_rows_keep_the_digits_of_a_tiny_component():
     model = eigenpca.fit(X, 100)
     expected = (X - model.mean) @ model.components.T
     assert np.all(np.abs(model.project(X) - expected) <= 1e-5 * expected.std(axis=0))
+
+
+def test_tiny_rows_and_columns_are_not_taken_for_zeros():
+    X = np.random.default_rng(0).normal(size=(1500, 200))
+    model = eigenpca.fit(X, 100, center=False)
+    assert_allclose(model.project(X * 1e-165) * 1e165, X @ model.components.T, atol=1e-12)
+    X[:, 3] *= 1e-170
+    model = eigenpca.fit(X, 200, scale=True)
+    assert_allclose(model.recover(model.project(X))[:, 3], X[:, 3], atol=1e-180)
+
+
+def test_a_tiny_row_changes_no_bit_of_its_neighbours():
+    X = np.random.default_rng(0).normal(size=(1500, 200))
+    model = eigenpca.fit(X - X.mean(axis=0), 100)
+    rows = X[:400].astype(np.float32)
+    before = model.project(rows)
+    rows[0] = 0
+    assert np.array_equal(model.project(rows)[1:], before[1:])

@@ -87,14 +87,15 @@ struct Product {
 // Multiplies each column of a packed block by the power of two that brings its squares between 1/2
 // and 2, and row 3p by -1 if bit p % 64 of `signs` is set. A column's step undoes its factor, and
 // is 0 for zeros. Its cross is then the sum of cell 3p times cell 3p + 1, over the whole triples.
-// Fails, with the block unchanged, if a column's squares are near the ends of T's range, or its
-// cross is more than `most_cross` times them.
+// A column is unfit if its squares are near the ends of T's range, or its cross is over a quarter
+// of them. Unless `takes_any`, one such column makes it fail with the block unchanged. With that,
+// any cross will do, and an unfit column gets an infinite step.
 template <class T>
 struct Balancing {
   Panels<T> block;
   Index rows, cols;
   std::uint64_t signs;
-  double most_cross;
+  bool takes_any;
   double* steps;
   double* crosses;
 };

@@ -19,13 +19,14 @@ class Balance {
            products_per_cell >= tuning.least_balanced_products;
   }
 
-  // Balances the block in place; see kernels::Balancing. False, and no change, if it cannot.
-  bool take(kernels::Panels<T> block, Index rows, Index cols, std::uint64_t signs = 0,
-            double most_cross = 1) {
-    resized(steps_, cols);
-    resized(crosses_, cols);
-    return kernels::active<T>().balance(
-        {block, rows, cols, signs, most_cross, steps_.data(), crosses_.data()});
+  // Both balance the block in place; see kernels::Balancing. The first leaves it as it is if any
+  // column is unfit for a scatter. The second gives an infinite step to those that are out of
+  // range.
+  bool try_all(kernels::Panels<T> block, Index rows, Index cols, std::uint64_t signs) {
+    return apply(block, rows, cols, signs, false);
+  }
+  void take_each(kernels::Panels<T> block, Index rows, Index cols) {
+    apply(block, rows, cols, 0, true);
   }
 
   // Each column's length, within a factor of the root of 2.
@@ -39,6 +40,14 @@ class Balance {
   }
 
  private:
+  bool apply(kernels::Panels<T> block, Index rows, Index cols, std::uint64_t signs,
+             bool takes_any) {
+    resized(steps_, cols);
+    resized(crosses_, cols);
+    return kernels::active<T>().balance(
+        {block, rows, cols, signs, takes_any, steps_.data(), crosses_.data()});
+  }
+
   Vector steps_, crosses_;
 };
 

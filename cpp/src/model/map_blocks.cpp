@@ -37,13 +37,21 @@ PackedComponents<T> packed_components(const ModelState& model, bool recovers) {
   const Packed<T>& cells = right.cells;
   const Row factor = (recovers ? model.scale : model.to_scores).cast<T>();
   const Row zero = Row::Zero(factor.size());
-  kernels::active<T>().pack({model.components.data(), false, cells.rows(), cells.cols(),
-                             recovers ? stride : 1, recovers ? 1 : stride, true, zero.data(),
-                             zero.data(), factor.data(), nullptr, cells.at(),
-                             kernels::panel_width<T>()});
-  if (suits_balancing(model) &&
-      !right.balance.emplace().take(cells.at(), cells.rows(), cells.cols()))
-    right.balance.reset();
+  const auto pack = [&] {
+    kernels::active<T>().pack({model.components.data(), false, cells.rows(), cells.cols(),
+                               recovers ? stride : 1, recovers ? 1 : stride, true, zero.data(),
+                               zero.data(), factor.data(), nullptr, cells.at(),
+                               kernels::panel_width<T>()});
+  };
+  pack();
+  if (!suits_balancing(model)) return right;
+  Balance<T> balance;
+  balance.take_each(cells.at(), cells.rows(), cells.cols());
+  if (balance.steps().allFinite()) {
+    right.balance = std::move(balance);
+  } else {
+    pack();
+  }
   return right;
 }
 
@@ -131,13 +139,12 @@ class AffineMap {
             1};
   }
 
-  // Balanced operands cannot overflow. Long rows are redone apart, so that the others' results do
-  // not depend on how the rows were cut into blocks.
+  // Balanced operands cannot overflow. Rows that are long, tiny or not finite are redone apart, so
+  // that the others' results do not depend on how the rows were cut into blocks.
   bool apply_balanced(Span rows, const kernels::Lookahead& ahead, const OutputView& out,
                       Workspace<T>& own) const {
     const auto block = own.turned_reader.read({0, depth_}, rows);
-    if (!own.balance.take(block, depth_, rows.count))
-      return apply_in_bands(own.reader, rows, out, own.scratch);
+    own.balance.take_each(block, depth_, rows.count);
     run(job_for(block, rows, ahead, out), own.balance, 0, right_.balance.value(), 0);
     const Vector& lengths = own.balance.steps();
     for (Index first = 0, end = 0; first < rows.count; first = ++end) {

@@ -16,9 +16,6 @@ using kernels::Word;
 
 // Blocks become words a band of this many columns at a time, which stays in the cache meanwhile.
 constexpr Index kBand = kernels::kPanelMultiple;
-// A column whose cross is more than this share of its squares lies mostly in two adjacent rows.
-// Winograd's sums could then be far larger off the diagonal than on it, where errors are measured.
-constexpr double kMostCross = 0.25;
 
 template <class T>
 kernels::Product<T> scatter_job(kernels::Panels<T> left_block, kernels::Panels<T> right_block,
@@ -65,7 +62,7 @@ class RealPacker final : public Packer {
     into.add(block_, rows.count, cols_, has_sums_ ? reader_.root_weights() : nullptr, gain_);
     // Rows' signs leave the scatter as it is. Random ones keep like rows from swelling the crosses.
     is_balanced_ = rows_ <= kBlockDepth && Balance<T>::pays(cols_.count / 2) &&
-                   balance_.take(block_, rows_, cols_.count, random.bits(), kMostCross);
+                   balance_.try_all(block_, rows_, cols_.count, random.bits());
   }
 
   void add_product(Span left, Span right, MatrixRef totals,

@@ -208,10 +208,14 @@ void check_balanced_product(const RealKernels<T>& kernels, Random random) {
   const Results expected = run(kernels.product);
   Results left_steps(rows), left_crosses(rows), right_steps(cols), right_crosses(cols);
   const auto signs = std::uint64_t{0x9E3779B97F4A7C15} * random.below(100);
-  CHECK(kernels.balance({left.panels(), depth, rows, signs, 1, &left_steps[0], &left_crosses[0]}));
-  Balancing<T> job{right.panels(), depth, cols, signs, -1, &right_steps[0], &right_crosses[0]};
-  if (cols > 1 && depth > 10) CHECK(!kernels.balance(job));
-  job.most_cross = 1;
+  CHECK(
+      kernels.balance({left.panels(), depth, rows, signs, true, &left_steps[0], &left_crosses[0]}));
+  Balancing<T> job{right.panels(), depth, cols, signs, false, &right_steps[0], &right_crosses[0]};
+  // Its squares underflow in T.
+  right.at(0, 0) = std::numeric_limits<T>::min();
+  CHECK(!kernels.balance(job));
+  right.at(0, 0) = 0;
+  job.takes_any = true;
   CHECK(kernels.balance(job));
   for (Index col = 0; col < cols; ++col) {
     double squares = 0;

@@ -14,16 +14,19 @@ namespace {
 constexpr int kWinogradRows = 6;
 // Float32 sums start afresh after this depth, which is whole triples.
 constexpr Index kWinogradChunk = 66;
+// A column with a larger cross, over its squares, lies mostly in two adjacent rows. A scatter's
+// sums could then be far larger off the diagonal than on it, where their errors are measured.
+constexpr double kMostCross = 0.25;
 
 inline double sign_of(std::uint64_t signs, Index row) {
   return (signs >> (row / 3 % 64) & 1) != 0 ? -1 : 1;
 }
 
-// The squares and the crosses of some vectors of columns, in float64.
+// The squares and the crosses of some vectors of columns, in float64. Only zeros have squares of 0.
 template <class T, int vectors>
 void measure_columns(const Balancing<T>& job, Index col) {
   using D = Simd<double>;
-  Vector<double> squares[3][vectors] = {}, crosses[vectors] = {};
+  Vector<double> squares[3][vectors] = {}, crosses[vectors] = {}, peaks[vectors] = {};
   const T* const cells = cell(job.block, 0, col);
   for (Index row = 0; row < job.rows; row += 3) {
     const bool is_whole = row + 3 <= job.rows;
@@ -36,6 +39,7 @@ void measure_columns(const Balancing<T>& job, Index col) {
         if (is_whole || row + i < job.rows)
           a[i] = D::load(cells + (row + i) * kWidth<T> + v * D::lanes);
         squares[i][v] = D::multiply_add(a[i], a[i], squares[i][v]);
+        if constexpr (!kIsFloat<T>) peaks[v] = D::larger_magnitude(peaks[v], a[i]);
       }
       if (is_whole) crosses[v] = D::multiply_add(sign * a[0], a[1], crosses[v]);
     }
@@ -43,7 +47,8 @@ void measure_columns(const Balancing<T>& job, Index col) {
   EIGENPCA_UNROLL
   for (int v = 0; v < vectors; ++v) {
     const Index at = col + v * D::lanes;
-    D::store(job.steps + at, squares[0][v] + squares[1][v] + squares[2][v], job.cols - at);
+    const Vector<double> all = squares[0][v] + squares[1][v] + squares[2][v];
+    D::store(job.steps + at, all == 0 ? peaks[v] : all, job.cols - at);
     D::store(job.crosses + at, crosses[v], job.cols - at);
   }
 }
@@ -67,19 +72,20 @@ bool balance(const Balancing<T>& given) {
     });
   }
   // Within this, the product of two steps is far inside T's range.
-  constexpr double reach = kIsFloat<T> ? 0x1p100 : 0x1p800;
+  constexpr double reach = kIsFloat<T> ? 0x1p100 : 0x1p400;
   for (Index j = 0; j < job.cols; ++j) {
     const double squares = job.steps[j];
-    if (!(squares == 0 || (squares > 1 / reach && squares < reach)) ||
-        __builtin_fabs(job.crosses[j]) > job.most_cross * squares)
+    const bool is_in_range = squares == 0 || (squares > 1 / reach && squares < reach);
+    if (!job.takes_any && (!is_in_range || __builtin_fabs(job.crosses[j]) > kMostCross * squares))
       return false;
+    if (!is_in_range) job.steps[j] = __builtin_inf();
   }
   for (Index col = 0; col < job.cols; col += kWidth<T>) {
     alignas(kCacheLine) T scales[kWidth<T>] = {};
     for (Index j = col; j < smaller(col + kWidth<T>, job.cols); ++j) {
-      const double root = nearest_root(job.steps[j]);
-      const double scale = job.steps[j] > 0 ? 1 / root : 0;
-      job.steps[j] = job.steps[j] > 0 ? root : 0;
+      double& step = job.steps[j];
+      if (step > 0 && step < reach) step = nearest_root(step);
+      const double scale = step > 0 ? 1 / step : 0;
       job.crosses[j] *= scale * scale;
       scales[j - col] = static_cast<T>(scale);
     }
