@@ -5,6 +5,7 @@
 
 #include "input/line_reader.hpp"
 #include "lanczos/schedule.hpp"
+#include "linalg/balance.hpp"
 #include "passes/scatter.hpp"
 #include "passes/whole_numbers.hpp"
 #include "solvers/normal_matrix.hpp"
@@ -18,6 +19,8 @@ constexpr double kReadCell = 14;
 constexpr double kSparseEntry = 150;
 // A whole scatter, with its packing and its totals, over its products alone.
 constexpr double kScatterOverhead = 1.2;
+// Winograd's product, over the plain one.
+constexpr double kBalancedCost = 0.8;
 // The vectors of length d that the check holds at once.
 constexpr double kCheckVectors = 10;
 // For a share of the variance, Lanczos starts out for this many components.
@@ -135,8 +138,10 @@ double forming_and_decomposing(const Job& job, const Precision& precision, doubl
   const Rows& rows = job.rows;
   const Index size = job.short_side();
   const Index count = expected_count(job.request);
-  double form =
-      1.0 * rows.n_rows() * rows.cols() * (kScatterOverhead * size * precision.cost + kReadCell);
+  const bool is_balanced =
+      (precision == kFloat32 || precision == kFloat64) && Balance<double>::pays(size / 2);
+  const double product = kScatterOverhead * precision.cost * (is_balanced ? kBalancedCost : 1);
+  double form = 1.0 * rows.n_rows() * rows.cols() * (product * size + kReadCell);
   if (has_sparse_scatter(rows, job.is_wide())) form = sparse_scatter_cost(rows, job.is_wide());
   if (rows.chunked() != nullptr) form += kChunkCell * rows.chunked()->n_chunks() * size * size;
   const auto products = on_matrix(size, cheapest_copy(size, job.request), count);
