@@ -138,8 +138,8 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
                                      is_large.select(0, unusual).matrix().norm());
   const double all_lost_root = large_roots.norm() + rest_root;
 
-  Array e_of(count), g_of(count), block_g_of(count), q_of(count), replaced(count), lone(count),
-      lost(count), t(count);
+  Array e_of(count), g_of(count), block_g_of(count), q_of(count), replaced(count),
+      most_replaced(count), lone(count), lost(count), t(count);
   Vector v2;
   Array unspanned = Array::Ones(squares_.size());  // the most that v_j^2 is in any other pair
   Vector rest = (1 + kRestMargin) * squares_;      // the sum of t v_j^2 over the other pairs
@@ -154,6 +154,7 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
     q_of[i] = v2.dot(squares_);
     // The cells' part of the diagonal is replaced by the exact one, though v'E v counted on it.
     replaced[i] = v2.cwiseAbs2().cwiseProduct(squares_).dot(g);
+    most_replaced[i] = v2.cwiseProduct(squares_).cwiseProduct(g).maxCoeff();
     lone[i] = v2.cwiseProduct(block_squares_).maxCoeff();
     lost[i] = std::pow(vectors.row(i).cwiseAbs().dot(large_roots) + rest_root, 2);
     const double of_offset = std::pow(vectors.row(i).dot(offset), 2);
@@ -178,7 +179,8 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
   const double mean_e = std::min(e.sum(), e.dot(squares_) / values[0]);
   PairErrors errors{{},
                     length(variances, largest_variance),
-                    length(2 * e_of * mean_e + of_cells, largest_variance)};
+                    length(2 * e_of * mean_e + of_cells, largest_variance),
+                    Vector(count)};
 
   // Beside the replaced diagonal, the offset's part of t may count double.
   const Array t_at_most = 2 * t - values.array().max(0.0);
@@ -213,7 +215,8 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
   const Vector of_diagonal = 4 * rest.cwiseProduct(squares_).cwiseProduct(g);
   const Array weighted =
       2 * e_of * e.dot(rest) + t * g.dot(rest) + g_of * std::max(next_value, 0.0) * rest.sum();
-  const Array of_one = 2 * e_of * most_of(e) + t * most_of(g) + g_of * (other_t + 4 * other_q);
+  const Array of_one = 2 * e_of * most_of(e) + t * most_of(g) + g_of * other_t +
+                       4 * most_replaced.min(g_of * other_q);
   const Index known = next_values.size();
   Array couplings(count + known + 1), gaps(count + known + 1);
   for (Index i = 0; i < count; ++i) {
@@ -233,6 +236,7 @@ PairErrors RoundingError::of_pairs(const Eigen::Ref<const Vector>& values,
     couplings[count + known] = is_less ? all : 0;
     gaps[count + known] = values[i];
     const double shift = second_order(couplings, gaps, errors.values[i]);
+    errors.beyond_first_order[i] = std::max(shift, most_of_others - values[i]);
     errors.values[i] = std::max(errors.values[i] + shift, most_of_others - values[i]);
     // Within a cluster E chooses the vectors, and v'E v is as large as the shift.
     errors.residuals[i] = std::hypot(errors.residuals[i], shift);

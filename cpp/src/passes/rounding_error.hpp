@@ -22,9 +22,10 @@ struct ErrorNorm {
 
 // Estimates for each of some eigenpairs (t, v) of M'M + E.
 struct PairErrors {
-  Vector values;          // of t, and of |M v|^2, beside the true eigenvalue
-  Vector residuals;       // |E v|
-  Vector long_residuals;  // |M E v| / |M|, which is what counts if M'M is the Gram matrix
+  Vector values;              // of t, and of |M v|^2, beside the true eigenvalue
+  Vector residuals;           // |E v|
+  Vector long_residuals;      // |M E v| / |M|, which is what counts if M'M is the Gram matrix
+  Vector beyond_first_order;  // what is left of the first once v'E v is known
 };
 
 class RoundingError {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numeric>
 #include <vector>
 
@@ -137,7 +138,9 @@ Verdict measure(const Pairs& pairs, const Indices& all, const Contract& contract
       verdict.worst_error = std::max(verdict.worst_error, residual);
       if (!evidence.is_from_rows) continue;
       const double length = std::sqrt(std::max(images.row(r).dot(v), 0.0));
-      const double error = std::abs(length - std::sqrt(value)) / contract.allowance(value, largest);
+      const double error =
+          std::abs(length - std::sqrt(value)) / contract.allowance(value, largest) +
+          (evidence.is_unsure(i) ? kUnmeasuredIfUnsure : 0);
       if (!(error <= 1)) return {breach_of(i, "is off in its singular value", error)};
       verdict.worst_error = std::max(verdict.worst_error, error);
     }
@@ -188,18 +191,24 @@ Verdict check(const Pairs& pairs, const Contract& contract, const Evidence& evid
   const Vector residuals_allowed = pairs.values.unaryExpr([&](double value) {
     return contract.residual_allowance(evidence.is_from_rows ? value : largest, largest);
   });
-  const bool is_coarse = evidence.probes == kCoarseProbes;
+  const bool has_four = evidence.probes == kCoarseProbes;
   double doubt = std::clamp(kDoubtOverAdmitted * evidence.admitted_error, kDoubt,
-                            is_coarse ? kDoubtOfFour : kDoubt);
+                            has_four ? kDoubtOfFour : kDoubt);
   Indices suspects = all_indices(count);
+  suspects.erase(std::remove_if(suspects.begin(), suspects.end(),
+                                [&](Index i) { return evidence.is_unsure(i); }),
+                 suspects.end());
   for (bool is_worth_probing = true; is_worth_probing; doubt *= kDoubtAgain) {
     const Matrix residuals =
         probed_residuals(pairs, suspects, residuals_allowed, contract.rtol, evidence, random);
     const std::size_t before = suspects.size();
     suspects = doubted(residuals, residuals_allowed, std::move(suspects), doubt);
-    is_worth_probing = is_coarse && suspects.size() > kMostDoubted && 2 * suspects.size() < before;
+    is_worth_probing = has_four && suspects.size() > kMostDoubted && 2 * suspects.size() < before;
   }
-  return measure(pairs, suspects, contract, residuals_allowed, evidence);
+  Indices measured;
+  std::set_union(suspects.begin(), suspects.end(), evidence.unsure.begin(), evidence.unsure.end(),
+                 std::back_inserter(measured));
+  return measure(pairs, measured, contract, residuals_allowed, evidence);
 }
 
 }  // namespace eigenpca

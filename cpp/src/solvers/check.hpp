@@ -6,8 +6,10 @@
 // given, and cannot tell whether true pairs are the largest ones.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "base/contract.hpp"
 #include "linalg/decompositions.hpp"
@@ -15,6 +17,10 @@
 #include "platform/team.hpp"
 
 namespace eigenpca {
+
+// In allowances: how far an unsure pair's true singular value may lie from the length of its
+// scores.
+constexpr double kUnmeasuredIfUnsure = 0.5;
 
 // What a spectrum is held against.
 struct Evidence {
@@ -33,6 +39,11 @@ struct Evidence {
   // The error that the solver admits to, in allowances. It only spares pairs a closer look, and
   // never so many that a large error is likelier to pass.
   double admitted_error = 0;
+  std::vector<Index> unsure{};  // pairs to measure whatever the probes show, in rising order
+
+  bool is_unsure(Index pair) const {
+    return std::binary_search(unsure.begin(), unsure.end(), pair);
+  }
 };
 
 struct Verdict {

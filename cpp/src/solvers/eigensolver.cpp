@@ -88,6 +88,7 @@ Outcome eigensolver(const Job& job, const Tridiagonalised& decomposed, Team& tea
       normal.components(std::move(vectors), std::max(decomposed.n_trusted, needed), team));
   if (!knows_discarded) spectrum.discarded.reset();
   spectrum.error_estimate = std::max(spectrum.error_estimate, harm.allowances);
+  spectrum.unsure = std::move(harm.unsure);
   return spectrum;
 }
 

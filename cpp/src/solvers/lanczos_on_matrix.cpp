@@ -50,6 +50,7 @@ Outcome lanczos_on_matrix(const Job& job, const NormalMatrix& normal,
       return failure;
     }
     found->error_estimate = harm.allowances;
+    found->unsure = harm.unsure;
   }
   pairs.vectors =
       normal.components(std::move(pairs.vectors), (pairs.values.array() > 0).count(), team);

@@ -4,10 +4,17 @@
 #include <cmath>
 
 #include "passes/scatter.hpp"
+#include "solvers/check.hpp"
 #include "solvers/spectrum.hpp"
 
 namespace eigenpca {
 namespace {
+
+// An estimate is five deviations and more, so a pair with up to this many allowances is often
+// right. To measure such pairs costs far less than to form the matrix again, if there is at most
+// one for this many columns.
+constexpr double kMostIfUnsure = 8;
+constexpr Index kColumnsPerUnsure = 16;
 
 NormalMatrix from_scatter(const ScaledMatrix& a, bool transposed, Scatter scatter) {
   // The check multiplies by A'A, and has a cheap pass of its own for sparse rows.
@@ -80,6 +87,12 @@ NormalMatrix::Harm NormalMatrix::harm_by_pairs(const Eigen::Ref<const Vector>& v
                                 (own + errors.residuals[i]) /
                                     contract.residual_allowance(values[i], values[0]));
       allowances = std::min(allowances, by_pair);
+      if (!transposed && allowances > 1 && allowances <= kMostIfUnsure &&
+          own + errors.beyond_first_order[i] <= kUnmeasuredIfUnsure * 2 * tolerance &&
+          static_cast<Index>(harm.unsure.size()) < vectors.cols() / kColumnsPerUnsure) {
+        harm.unsure.push_back(i);
+        continue;
+      }
     }
     harm.allowances = std::max(harm.allowances, allowances);
   }

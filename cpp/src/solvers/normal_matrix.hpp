@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "passes/rounding_error.hpp"
 #include "solvers/job.hpp"
@@ -22,8 +23,9 @@ struct NormalMatrix {
 
   // What its rounding does to some eigenpairs.
   struct Harm {
-    double allowances;  // the worst pair's error over what the contract allows
-    double in_sum;      // the error of the values' sum
+    double allowances;            // the worst pair's error over what the contract allows
+    double in_sum;                // the error of the values' sum
+    std::vector<Index> unsure{};  // as in Spectrum
   };
   // From the norm of the error alone.
   Harm harm_by_norm(const Eigen::Ref<const Vector>& values, const Contract& contract) const;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "linalg/decompositions.hpp"
 #include "solvers/scaled_matrix.hpp"
@@ -17,6 +18,8 @@ struct Spectrum {
   std::shared_ptr<const Scaling> scaling;  // of the matrix whose values they are
   std::optional<Vector> discarded;         // the values not kept, where they are known
   double error_estimate = 0;               // the worst pair's error over what the contract allows
+  // In rising order, the pairs that the estimate leaves out, and the check must measure.
+  std::vector<Index> unsure{};
 };
 
 struct Failure {

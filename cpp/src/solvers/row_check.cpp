@@ -1,5 +1,6 @@
 #include "solvers/row_check.hpp"
 
+#include "base/tuning.hpp"
 #include "passes/probe.hpp"
 #include "passes/products.hpp"
 
@@ -39,8 +40,12 @@ Verdict check_against_rows(const Job& job, const Spectrum& spectrum, const Norma
   const bool is_complete = values.size() >= job.greatest_rank();
   Evidence evidence{std::cref(screen), std::cref(settle), scaling.trace(), is_complete,
                     scaling.random};
-  evidence.probes = is_coarse ? kCoarseProbes : kProbes;
+  // Two probes would doubt most right pairs of a matrix in 16 bits. Four raise fewer false doubts.
+  const bool was_rounded = normal != nullptr && normal->precision == kInt16;
+  const bool are_cheap = replaces_rows && values.size() >= tuning.least_coarse_vectors;
+  evidence.probes = is_coarse || was_rounded || are_cheap ? kCoarseProbes : kProbes;
   evidence.admitted_error = spectrum.error_estimate;
+  evidence.unsure = spectrum.unsure;
   return check(spectrum.pairs, request.contract, evidence, team);
 }
 

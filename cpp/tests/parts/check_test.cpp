@@ -143,6 +143,24 @@ TEST(many_doubts_are_probed_again_and_a_wrong_pair_among_them_is_still_caught) {
   }
 }
 
+// The probes are blind here, so only measuring can tell.
+TEST(an_unsure_pair_is_measured_and_has_half_of_its_allowance) {
+  Team team(1);
+  const Vector values = Vector::LinSpaced(6, 1, 0.1);
+  const Contract contract{1e-5};
+  for (const double allowances : {0.4, 0.6}) {
+    Vector truth = values;
+    truth[4] *= 1 + 2 * allowances * contract.rtol;
+    Evidence evidence{[&](const Matrix& r) -> Matrix { return r * values.asDiagonal(); },
+                      [&](const Matrix& v) -> Matrix { return v * truth.asDiagonal(); },
+                      values.sum(), true, RandomStream()};
+    evidence.unsure = {1, 4};
+    const Verdict verdict = check({values, Matrix::Identity(6, 6)}, contract, evidence, team);
+    CHECK(allowances > 0.5 ? contains(verdict.breach, "component 5")
+                           : std::abs(verdict.worst_error - 0.9) < 0.01);
+  }
+}
+
 TEST(a_small_value_that_is_ten_allowances_off_is_caught) {
   for (const double last : {1e-2, 1e-3}) {
     const Case of("last value", last);

@@ -362,6 +362,25 @@ TEST(sixteen_bits_give_way_to_float32_after_an_outlier_that_was_not_foreseen) {
   check_contract(model, by_dense_route(X.values(), options), Type::float32);
 }
 
+// The difference of two loud columns has a far larger error than the other pairs.
+TEST(one_unsure_pair_is_measured_rather_than_the_pass_thrown_away) {
+  const LowThresholds low;
+  tuning.forecast_fraction = 0;
+  constexpr Index n = 20000, d = 48;
+  int measured = 0;
+  for (const double loudness : {9, 10, 11, 12, 13, 14, 16, 20, 25}) {
+    const Case of("loudness", loudness);
+    Table cells = noise(n, d) * Vector::LinSpaced(d, 1, 0.2).asDiagonal();
+    cells.leftCols(2).colwise() += loudness * noise(n, 1, 2).col(0);
+    const Stored X(cells, Type::float32);
+    const Options options = keeping(8, Solver::covariance);
+    const Model model = fit(X.view(), options);
+    check_contract(model, by_dense_route(X.values(), options), Type::float32);
+    measured += model.report().precision == "float32" && model.report().passes == 3 ? 1 : 0;
+  }
+  CHECK(measured >= 3);
+}
+
 // The least eigenvalue of the columns' correlations is about 1 / (1 + common^2).
 TEST(a_stream_of_correlated_columns_takes_float32_as_far_as_all_components_allow) {
   const Index n = 6000, d = 64, batches = 10;
