@@ -10,6 +10,7 @@
 #include "model/checks.hpp"
 #include "model/dense_scores.hpp"
 #include "model/output.hpp"
+#include "model/packed_components.hpp"
 #include "platform/lapack_gate.hpp"
 
 namespace eigenpca {

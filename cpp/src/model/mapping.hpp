@@ -23,7 +23,4 @@ bool map_row(const ModelState& model, Direction direction, const DenseView& in, 
 template <class T>
 bool project_sparse(const ModelState& model, const Rows& rows, const OutputView& out, Team& team);
 
-// Whether map_blocks takes Winograd's product for this model.
-bool suits_balancing(const ModelState& model);
-
 }  // namespace eigenpca

@@ -48,8 +48,7 @@ struct alignas(64) SparseColumn {
 // Only the far columns are shifted, so the zeros that are not stored add nothing.
 ColumnTotals sparse_totals(const Rows& rows, const Centring& centring, Team& team) {
   const Index cols = rows.cols();
-  const int parts = parts_with_totals(rows, kSparseCellCost * std::min(1.0, rows.cells() / cols),
-                                      sizeof(SparseColumn), team);
+  const int parts = parts_with_totals(rows, kSparseCellCost, sizeof(SparseColumn), team);
   std::vector<std::vector<SparseColumn>> columns(parts);
   Slots<SparseReader<double>> readers(parts);
   Sweep::sparse(rows, centring, parts).run(team, [&](const Block& block) {

@@ -10,6 +10,7 @@
 
 #include "linalg/decompositions.hpp"
 #include "passes/outer_products.hpp"
+#include "passes/pair_errors.hpp"
 
 namespace eigenpca {
 
@@ -18,14 +19,6 @@ struct ErrorNorm {
   double random = 0;
   double systematic = 0;
   double total() const { return random + systematic; }
-};
-
-// Estimates for each of some eigenpairs (t, v) of M'M + E.
-struct PairErrors {
-  Vector values;              // of t, and of |M v|^2, beside the true eigenvalue
-  Vector residuals;           // |E v|
-  Vector long_residuals;      // |M E v| / |M|, which is what counts if M'M is the Gram matrix
-  Vector beyond_first_order;  // what is left of the first once v'E v is known
 };
 
 class RoundingError {
@@ -46,8 +39,7 @@ class RoundingError {
   // For dense rows, a bound on |E| that holds however the roundings fall; infinite if coarse.
   double worst_norm() const;
 
-  // In a coarse precision. `next_values` are about the most that the first few other eigenvalues
-  // can be; there is at least one.
+  // In a coarse precision; see pair_errors.
   PairErrors of_pairs(const Eigen::Ref<const Vector>& values, const ConstMatrixRef& vectors,
                       const Vector& next_values) const;
   // No pair's value has a smaller estimate.
@@ -56,6 +48,7 @@ class RoundingError {
  private:
   bool has_rounded_cells() const { return greatest_cell_variance_.size() > 0; }
   Vector entry_sizes() const;
+  Vector cautious_entry_sizes() const;
 
   Precision precision_;
   // One entry for each column of M.

@@ -35,8 +35,7 @@ class Columns {
 
   // One pass counts each column's entries in each stretch of rows, and another puts them in place.
   Columns(const Rows& rows, const Centring& centring, Team& team) : starts_(rows.cols()) {
-    const int parts = parts_with_totals(
-        rows, kEntryCost * std::min(1.0, rows.cells() / rows.cols()), sizeof(Index), team);
+    const int parts = parts_with_totals(rows, kEntryCost, sizeof(Index), team);
     Slots<SparseReader<double>> readers(parts);
     Places places = Places::Zero(parts, rows.cols());
     const Sweep sweep = Sweep::sparse(rows, centring, parts);

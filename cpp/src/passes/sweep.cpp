@@ -25,7 +25,9 @@ Index first_row_reaching(Index first, Index end, Index target, const Work& work)
 
 int parts_with_totals(const Rows& rows, double entry_cost, double column_bytes, Team& team) {
   const double bytes = std::max(kPrivateTotalsBytes, 12 * rows.cells());
-  const int parts = team.parts(entry_cost * rows.cells());
+  // With fewer entries than columns, the totals cost more than the entries.
+  const int parts =
+      team.parts(entry_cost * rows.cells() * std::min(1.0, rows.cells() / rows.cols()));
   return static_cast<int>(std::min<double>(parts, 1 + bytes / (column_bytes * rows.cols())));
 }
 
