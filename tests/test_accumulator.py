@@ -472,3 +472,15 @@ def test_a_limit_costs_no_accuracy_that_the_rows_allow(ends_in_steep_rows):
     expected = eigenpca.fit(np.vstack(batches).astype(np.float64), 2, feature_weights=weights)
     found = total.fit(2, feature_weights=weights)
     np.testing.assert_allclose(found.singular_values, expected.singular_values, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("shared", "loudness"), [(0, 300), (0, 1000), (2, 8000), (2, 20_000)])
+def test_a_limited_stream_can_be_scaled_after_a_loud_collinear_batch(shared, loudness):
+    rng = np.random.default_rng(0)
+    quiet, loud = rng.normal(size=(2, 8000, 128))
+    loud[:, 1:] += loudness * rng.normal(size=(8000, 1))
+    quiet += shared * rng.normal(size=(8000, 5))[:, np.arange(128) % 5]
+    batches = [quiet.astype(np.float32), loud.astype(np.float32)]
+    found = Accumulator(5).update(batches[0]).update(batches[1]).fit(5, scale=True)
+    expected = eigenpca.fit(np.vstack(batches).astype(np.float64), 5, scale=True)
+    np.testing.assert_allclose(found.singular_values, expected.singular_values, rtol=1e-5)

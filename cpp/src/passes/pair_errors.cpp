@@ -195,7 +195,10 @@ void Estimate::add_second_order(PairErrors& errors) const {
     couplings[count + known] = is_less ? all : 0;
     gaps[count + known] = values[i];
     const double shift = second_order(couplings, gaps, errors.values[i]);
-    errors.beyond_first_order[i] = std::max(shift, highest_other - values[i]);
+    // That is below the root if the first order is the larger. From below, the root is bounded
+    // above.
+    const double alone = shift > 0 ? std::max(shift, second_order(couplings, gaps, shift)) : 0;
+    errors.beyond_first_order[i] = std::max(alone, highest_other - values[i]);
     errors.values[i] = std::max(errors.values[i] + shift, highest_other - values[i]);
     // Within a cluster E chooses the vectors, and v'E v is as large as the shift.
     errors.residuals[i] = std::hypot(errors.residuals[i], shift);

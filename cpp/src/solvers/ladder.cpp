@@ -72,7 +72,9 @@ Solution climb(Ladder& ladder) {
                 {solver, rung.precision.name, kernels::active_set().name, 0, estimate,
                  std::move(attempts)}};
       }
-      outcome = Failure{Reason::failed_check, 0, 0, 0, std::move(verdict.breach)};
+      Failure refused{Reason::failed_check, 0, 0, 0, std::move(verdict.breach)};
+      refused.is_of_matrix = !spectrum->unsure.empty();
+      outcome = std::move(refused);
     }
     const Failure& failure = std::get<Failure>(outcome);
     attempts.push_back(attempt_of(rung, described(failure)));

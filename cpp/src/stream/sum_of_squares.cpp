@@ -57,12 +57,14 @@ struct Correlation {
   Vector norms;
 };
 
-// Whether S - diag(diagonal) is positive definite. Float32 can tell that if it is asked for more.
-bool exceeds(const Matrix& scatter, const Vector& diagonal, Team& team) {
+// Whether S - diag(diagonal) is positive definite. Float32 can tell that if it is asked for a
+// little more, and so may say no where it only just is.
+bool exceeds(const Matrix& scatter, const Vector& diagonal, Team& team, bool may_be_coarse = true) {
   const auto squares = scatter.diagonal().array();
   const Vector shares = (squares > 0).select(diagonal.array() / squares, 0);
   const double margin = kCholeskyRoundoffs * kRoundoff<float> * scatter.rows();
-  if (margin < kMostMargin * shares.maxCoeff() && scatter.rows() <= kLargestFloatCholesky) {
+  if (may_be_coarse && scatter.rows() <= kLargestFloatCholesky &&
+      (squares == 0 || margin < kMostMargin * shares.array()).all()) {
     Correlation<float> correlation(scatter);
     correlation.lower.diagonal().array() -= (shares.array() + margin).cast<float>();
     return cholesky(correlation.lower);
@@ -70,6 +72,10 @@ bool exceeds(const Matrix& scatter, const Vector& diagonal, Team& team) {
   Correlation<double> correlation(scatter);
   correlation.lower.diagonal() -= shares;
   return cholesky(correlation.lower, team.size());
+}
+
+bool is_within_diagonal(const Matrix& scatter, const Vector& bound, double rtol) {
+  return (bound.array() <= kMostOfDiagonal * rtol * scatter.diagonal().array()).all();
 }
 
 // The count-th largest eigenvalue. Quickly, it is a lower bound on that instead, as any Ritz value
@@ -113,7 +119,7 @@ std::optional<Vector> allowed_relatively(const Matrix& scatter, const Vector& bo
                                          double& refused, Team& team) {
   const auto diagonal = scatter.diagonal().array();
   const double share = (diagonal > 0).select(bound.array() / diagonal, 0).maxCoeff();
-  if (!(bound.array() <= kMostOfDiagonal * rtol * diagonal).all()) return std::nullopt;
+  if (!is_within_diagonal(scatter, bound, rtol)) return std::nullopt;
   while (true) {
     double headroom =
         std::min({kHeadroom, std::sqrt(refused / share), kMostOfDiagonal * rtol / share});
@@ -191,13 +197,21 @@ bool SumOfSquares::try_add(Addend addend, const Accuracy& accuracy, Team& team) 
     }
   }
   const Vector bound = is_relative ? sum.with_random_halved() : sum.total();
-  if (allowed.size() == 0 || !(bound.array() <= allowed.array()).all()) {
+  Vector room = allowed;
+  if (!is_relative && room.size() > 0) {
+    // Once the columns are scaled, the K-th eigenvalue falls by no more than any of them has grown.
+    const auto before = lower.diagonal().array();
+    const Eigen::ArrayXd growth = (before > 0).select(addend.lower.diagonal().array() / before, 1);
+    room.array() *= growth / growth.maxCoeff();
+  }
+  if (room.size() == 0 || !(bound.array() <= room.array()).all()) {
     std::optional<Certificate> certificate =
         certify(addend.lower, sum, accuracy, refused_share, team);
     if (!certificate) return false;
-    allowed = std::move(certificate->allowed);
+    room = std::move(certificate->allowed);
     is_relative = certificate->is_relative;
   }
+  allowed = std::move(room);
   form = Form::normal;
   lower = std::move(addend.lower);
   error = std::move(sum);
@@ -269,10 +283,10 @@ void SumOfSquares::try_normal_form(const Accuracy& accuracy, Team& team) {
 }
 
 bool SumOfSquares::holds_relatively(const Accuracy& accuracy, Team& team) const {
-  double refused = 0;  // which seeks no headroom
-  return is_relative ||
-         (form == Form::normal &&
-          allowed_relatively(lower, error.with_random_halved(), accuracy.rtol, refused, team));
+  if (is_relative || form != Form::normal) return is_relative;
+  const Vector bound = error.with_random_halved();
+  return is_within_diagonal(lower, bound, accuracy.rtol) &&
+         exceeds(lower, bound / accuracy.rtol, team, false);
 }
 
 Matrix SumOfSquares::root(Team& team) const {
