@@ -45,10 +45,9 @@ KernelSet named_or_widest() {
 
 KernelSet choose() {
   KernelSet set = named_or_widest();
-  if (!has_separate_adders()) {
-    set.floats.balance = nullptr;
-    set.doubles.balance = nullptr;
-  }
+  if (has_separate_adders()) return with_rounded_triples(set);
+  set.floats.balance = nullptr;
+  set.doubles.balance = nullptr;
   return set;
 }
 

@@ -20,6 +20,14 @@ inline KernelSet whole_set(const char* name, KernelSet reals, const IntegerKerne
   return reals;
 }
 
+inline KernelSet with_rounded_triples(KernelSet set) {
+  if (IntegerKernels& own = set.integers; own.product_by_triples != nullptr) {
+    own.round = own.round_for_triples;
+    own.product = own.product_by_triples;
+  }
+  return set;
+}
+
 // From the narrowest to the widest. A set comes a second time if its dot products run too.
 std::vector<KernelSet> runnable_sets();
 

@@ -232,6 +232,8 @@ using Word = std::int32_t;
 
 // The most rows that go into a block of words, which then needs space for half as many words.
 constexpr Index kIntegerRows = 512;
+// The words that a rounded block needs space for: its own, and a few that the kernels add.
+constexpr Index kRoundedWords = kIntegerRows / 2 + kRowMultiple;
 // The most that a column's squares may add up to, so that no 32-bit sum of products overflows.
 constexpr double kGreatestSquares = 2147483647;
 
@@ -285,6 +287,10 @@ struct IntegerKernels {
   bool (*narrow)(const Narrowing&);  // false if a number is out of range
   void (*round)(const Rounding&);
   void (*product)(const IntegerProduct&);
+  // Null, or what may take the place of those two: Winograd's product, for which no cell is rounded
+  // to over half of 16 bits' range.
+  void (*round_for_triples)(const Rounding&) = nullptr;
+  void (*product_by_triples)(const IntegerProduct&) = nullptr;
 };
 
 struct KernelSet {

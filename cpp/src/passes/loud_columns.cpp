@@ -39,7 +39,7 @@ void LoudColumns::find(Reader<float>& reader, Span rows, const float* turns,
   if (count == 0) return;
   if (cells_.rows() == 0) {
     cells_ = Packed<float>(kIntegerRows, kMostLoud);
-    words_ = Packed<kernels::Word>(kIntegerRows / 2, kMostLoud);
+    words_ = Packed<kernels::Word>(kernels::kRoundedWords, kMostLoud);
   }
   const Index width = kernels::panel_width<float>();
   for (Index c = 0; c < count; ++c) {

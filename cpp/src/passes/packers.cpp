@@ -168,7 +168,7 @@ class RoundingPacker final : public Packer {
         reader_(matrix, kIntegerRows, kBand),
         has_sums_(!matrix.transposed),
         first_row_(matrix.first_row),
-        words_(kIntegerRows / 2, matrix.width()),
+        words_(kernels::kRoundedWords, matrix.width()),
         scales_(matrix.width()),
         faint_(matrix.width()),
         steps_(matrix.width()) {

@@ -138,8 +138,7 @@ double forming_and_decomposing(const Job& job, const Precision& precision, doubl
   const Rows& rows = job.rows;
   const Index size = job.short_side();
   const Index count = expected_count(job.request);
-  const bool is_balanced =
-      (precision == kFloat32 || precision == kFloat64) && Balance<double>::pays(size / 2);
+  const bool is_balanced = precision != kInteger && Balance<double>::pays(size / 2);
   const double product = kScatterOverhead * precision.cost * (is_balanced ? kBalancedCost : 1);
   double form = 1.0 * rows.n_rows() * rows.cols() * (product * size + kReadCell);
   if (has_sparse_scatter(rows, job.is_wide())) form = sparse_scatter_cost(rows, job.is_wide());

@@ -3,6 +3,7 @@
 
 #include "harness.hpp"
 #include "kernel_sets.hpp"
+#include "kernels/dispatch.hpp"
 
 namespace eigenpca::kernels {
 namespace {
@@ -86,7 +87,8 @@ TEST(kernels_multiply_whole_numbers_exactly) {
 }
 
 // Among the columns are a constant one, which makes the largest sums, and one with a lone outlier.
-void check_rounded_products(const KernelSet& set, int seed) {
+void check_rounded_products(const KernelSet& set, void (*plain_product)(const IntegerProduct&),
+                            int seed) {
   Random random(seed);
   const Index rows = seed % 2 == 0 ? kIntegerRows : 1 + random.below(511);
   const Index cols = 4 + random.below(50);
@@ -102,12 +104,14 @@ void check_rounded_products(const KernelSet& set, int seed) {
     }
   }
   block.at(rows / 2, 2) = -1;
+  // Two like spikes, which Winograd's product adds to each other.
+  block.at(0, 3) = block.at(std::min<Index>(2, rows - 1), 3) = 1;
   for (Index p = 0; p < kIntegerRows; p += 2) {
     const double angle = 3 * random.next();
     turns[p] = static_cast<float>(std::cos(angle));
     turns[p + 1] = static_cast<float>(std::sin(angle));
   }
-  Block<Word> words(width, kIntegerRows / 2, cols);
+  Block<Word> words(width, kRoundedWords, cols);
   set.integers.round({block.panels(), rows, cols, turns.data(), scales.data(), faint.data(),
                       words.panels(), false});
   std::vector<double> steps(cols), lengths(cols);
@@ -115,12 +119,17 @@ void check_rounded_products(const KernelSet& set, int seed) {
     steps[col] = 1.0 / scales[col];
     for (Index row = 0; row < rows; ++row)
       lengths[col] = std::hypot(lengths[col], block.at(row, col));
-    CHECK(col == 1 || steps[col] < lengths[col] / 31000);
+    const bool is_halved = set.integers.round == set.integers.round_for_triples;
+    CHECK(col == 1 || steps[col] < lengths[col] / 31000 * (is_halved ? 2 : 1));
     CHECK(col > 1 || faint[col] == 0);
   }
   const std::vector<double> totals = scatter_of(set, words, words, rows, cols, 2, steps.data());
+  KernelSet plain = set;
+  plain.integers.product = plain_product;
+  const std::vector<double> plainly = scatter_of(plain, words, words, rows, cols, 2, steps.data());
   for (Index i = 0; i < cols; ++i) {
     for (Index j = 0; j <= i; ++j) {
+      CHECK(totals[i * cols + j] == plainly[i * cols + j]);
       double sum = 0;
       for (Index row = 0; row < rows; ++row) sum += 1.0 * block.at(row, i) * block.at(row, j);
       // Six deviations of the cells' errors, and the sums' own.
@@ -135,7 +144,9 @@ TEST(kernels_round_to_16_bits_without_overflow) {
   for (const auto& [name, set] : vector_sets()) {
     for (int seed = 0; seed < 12; ++seed) {
       const Case of(name, "seed", seed);
-      check_rounded_products(set, seed);
+      check_rounded_products(set, set.integers.product, seed);
+      if (set.integers.product_by_triples != nullptr)
+        check_rounded_products(with_rounded_triples(set), set.integers.product, seed);
     }
   }
 }

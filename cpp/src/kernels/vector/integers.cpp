@@ -1,7 +1,7 @@
 // The integer kernels, compiled for each instruction set with and without its dot products, under
 // the name EIGENPCA_KERNELS. A word's products take one or two instructions, where float32 takes
 // two for a pair and four for a quad.
-#include "kernels/vector/narrow.hpp"
+#include "kernels/vector/rounded_triples.hpp"
 
 namespace eigenpca::kernels {
 namespace {
@@ -29,9 +29,8 @@ EIGENPCA_INLINE void add_by_broadcast(Tile<Word, vectors>& tile, const Word* lef
     const Words x = Words{} + left[i];
     EIGENPCA_UNROLL
     for (int v = 0; v < vectors; ++v) {
-      tile[i][v] = quads ? S::add_quad_products(x, line[v], tile[i][v])
-                         : S::add_pair_products(x, line[v], tile[i][v]);
-      EIGENPCA_IN_REGISTER(tile[i][v]);
+      tile[i][v] = in_order(quads ? S::add_quad_products(x, line[v], tile[i][v])
+                                  : S::add_pair_products(x, line[v], tile[i][v]));
     }
   }
 }
@@ -74,7 +73,6 @@ EIGENPCA_INLINE void advance(Tile<Word, vectors>& tile, const Word* left, const 
 template <bool quads, class Sum, int vectors>
 __attribute__((noinline)) void multiply_tile(const IntegerProduct& job, const Place& at,
                                              Prefetcher& prefetcher) {
-  using D = Simd<double>;
   const Product<Word>& blocks = job.blocks;
   const Word* const left = cell(blocks.left, 0, at.row);
   const Word* const right = cell(blocks.right, 0, at.col);
@@ -109,14 +107,7 @@ __attribute__((noinline)) void multiply_tile(const IntegerProduct& job, const Pl
     step == 0 ? spill_words(false) : spill_words(true);
   }
 
-  add_to_totals<Word, vectors>(blocks.totals + at.row * blocks.stride + at.col, blocks.stride,
-                               smaller(kTileRows, blocks.rows - at.row), at.cols,
-                               [&](Index i, Index j) {
-                                 const Vector<double> sums = D::load(cells + i * kWidth<Word> + j);
-                                 if constexpr (!kIsFloat<Sum>) return sums;
-                                 return sums * D::load(job.right_steps + at.col + j, at.cols - j) *
-                                        job.left_steps[at.row + i];
-                               });
+  add_sums<vectors, kTileRows>(job, at, cells);
 }
 
 void product(const IntegerProduct& job) {
@@ -134,10 +125,27 @@ void product(const IntegerProduct& job) {
   });
 }
 
+template <class S = WordPairs<>>
+void product_by_triples(const IntegerProduct& job) {
+  if (job.left_steps == nullptr || job.blocks.depth == 0) return product(job);
+  for_each_tile<kWinogradRows, 3>(
+      job.blocks, [&](auto vectors, const Place& at, Prefetcher& prefetcher) {
+        multiply_rounded_tile<decltype(vectors)::value, S>(job, at, prefetcher);
+      });
+}
+
+template <bool has_triples>
+IntegerKernels integer_kernels() {
+  IntegerKernels all{kQuads, kPairsOutrunFloats, narrow, round_to_pairs<false>, product};
+  if constexpr (has_triples) {
+    all.round_for_triples = round_for_triples<>;
+    all.product_by_triples = product_by_triples<>;
+  }
+  return all;
+}
+
 }  // namespace
 
-IntegerKernels EIGENPCA_KERNELS() {
-  return {kQuads, kPairsOutrunFloats, narrow, round_to_pairs, product};
-}
+IntegerKernels EIGENPCA_KERNELS() { return integer_kernels<kHasWinograd && kHasDotProducts>(); }
 
 }  // namespace eigenpca::kernels

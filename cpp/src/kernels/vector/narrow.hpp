@@ -1,4 +1,4 @@
-// From packed floats to words of small whole numbers.
+// From packed floats to words of small whole numbers, and from sums of those back to totals.
 #pragma once
 
 #include "kernels/convert.hpp"
@@ -86,7 +86,9 @@ constexpr std::uint32_t kScaleBits = ~std::uint32_t{0} << 18;
 constexpr float kFaintSquares = 32768;
 constexpr float kFaintError = 3;
 
-inline void round_to_pairs(const Rounding& given) {
+// With `halves`, two cells can be added in 16 bits.
+template <bool halves>
+void round_to_pairs(const Rounding& given) {
   using S = Simd<float>;
   const Rounding job = given;
   const auto larger = [](Floats a, Floats b) { return a > b ? a : b; };
@@ -107,7 +109,7 @@ inline void round_to_pairs(const Rounding& given) {
       }
       chunk = larger(chunk, sum);
     }
-    constexpr float ratio = kLongestChunk / kLargestCell;
+    constexpr float ratio = kLongestChunk / kLargestCell * (halves ? 2 : 1);
     const Floats bound = larger(chunk, pair * (ratio * ratio));
     Floats scale{};
     for (Index j = 0; j < S::lanes; ++j) scale[j] = kLongestChunk / __builtin_sqrtf(bound[j]);
@@ -135,6 +137,22 @@ inline void round_to_pairs(const Rounding& given) {
     }
     S::store(job.faint + col, faint, job.cols - col);
   }
+}
+
+// Adds a tile's sums to the totals: floats are of rounded blocks, and are multiplied by their
+// steps.
+template <int vectors, int height, class Sum>
+EIGENPCA_INLINE void add_sums(const IntegerProduct& job, const Place& at, const Sum* cells) {
+  using D = Simd<double>;
+  const Product<Word>& blocks = job.blocks;
+  add_to_totals<Word, vectors>(blocks.totals + at.row * blocks.stride + at.col, blocks.stride,
+                               smaller(height, blocks.rows - at.row), at.cols,
+                               [&](Index i, Index j) {
+                                 const Vector<double> sums = D::load(cells + i * kWidth<Word> + j);
+                                 if constexpr (!kIsFloat<Sum>) return sums;
+                                 return sums * D::load(job.right_steps + at.col + j, at.cols - j) *
+                                        job.left_steps[at.row + i];
+                               });
 }
 
 }  // namespace

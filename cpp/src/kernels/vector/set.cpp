@@ -1,6 +1,7 @@
 // The floating-point kernels, compiled once for each instruction set under the name
 // EIGENPCA_KERNELS.
 #include "kernels/convert.hpp"
+#include "kernels/vector/balanced.hpp"
 #include "kernels/vector/characteristic.hpp"
 #include "kernels/vector/lines.hpp"
 #include "kernels/vector/pack.hpp"
@@ -8,7 +9,6 @@
 #include "kernels/vector/product.hpp"
 #include "kernels/vector/reflect.hpp"
 #include "kernels/vector/thin.hpp"
-#include "kernels/vector/winograd.hpp"
 
 namespace eigenpca::kernels {
 namespace {

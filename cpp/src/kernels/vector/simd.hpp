@@ -45,6 +45,13 @@ constexpr Index kLanes = Simd<T>::lanes;
 template <class T>
 constexpr Index kWidth = kPanelVectors * kLanes<T>;
 
+// Given an array's element itself, the macro may keep the whole array in memory.
+template <class V>
+EIGENPCA_INLINE V in_order(V vector) {
+  EIGENPCA_IN_ORDER(vector);
+  return vector;
+}
+
 inline Index smaller(Index a, Index b) { return a < b ? a : b; }
 
 // Calls step(at, count) for each vector of a line. All but the last have a constant count.
