@@ -201,3 +201,14 @@ def test_extreme_scales_are_fitted_or_refused():
     total = eigenpca.Accumulator().update([[1e-290, 0]], [1e17])
     with pytest.raises(ValueError, match="float64's range"):
         total.update([[0, 1e-290]], [1e-80])
+
+
+@pytest.mark.parametrize("common", [0, 1, 10])
+def test_all_components_of_a_large_float32_matrix(common):
+    """Most of their vectors are turned back in float32, where that is fine enough."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 600)) / np.sqrt(np.arange(1, 601))
+    X = (X + common * rng.normal(size=(1500, 1)) * rng.normal(size=600) / 25).astype(np.float32)
+    model = eigenpca.fit(X, 600)
+    assert len(model.report.attempts) == 1
+    assert_contract(model, X)

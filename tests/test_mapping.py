@@ -131,7 +131,9 @@ def test_each_of_many_rows_is_mapped_as_finely_as_its_own_length_allows(dtype, o
     Z = model.project(X)
     assert np.all(np.abs(Z * deviations - A @ model.components.T) <= room)
     expected = (Z * deviations) @ model.components * model.scale + model.mean
-    assert np.all(np.abs(model.recover(Z) - expected) <= room * model.scale + 8 * np.finfo(dtype).eps)
+    assert np.all(
+        np.abs(model.recover(Z) - expected) <= room * model.scale + 8 * np.finfo(dtype).eps
+    )
 
 
 def test_a_huge_cell_that_no_component_weighs_leaves_the_scores_alone():
@@ -143,7 +145,9 @@ def test_a_huge_cell_that_no_component_weighs_leaves_the_scores_alone():
 
 
 def test_many_rows_keep_the_digits_of_a_tiny_component():
-    X = (np.random.default_rng(0).normal(size=(1500, 100)) * np.geomspace(1e4, 1e-3, 100)).astype(np.float32)
+    X = (np.random.default_rng(0).normal(size=(1500, 100)) * np.geomspace(1e4, 1e-3, 100)).astype(
+        np.float32
+    )
     model = eigenpca.fit(X, 100)
     expected = (X - model.mean) @ model.components.T
     assert np.all(np.abs(model.project(X) - expected) <= 1e-5 * expected.std(axis=0))
