@@ -53,22 +53,21 @@ template <class T, int vectors, int height = kTileRows>
 using Tile = Vector<T>[height][vectors];
 
 // One step of a product: tile[i][v] += left[i * across] * line(v).
-template <class T, int vectors, Index across, int height, class Line>
-EIGENPCA_INLINE void add_outer_product(Tile<T, vectors, height>& tile, const T* left,
-                                       const Line& line) {
+template <class T, int vectors, Index across, class Line>
+EIGENPCA_INLINE void add_outer_product(Tile<T, vectors>& tile, const T* left, const Line& line) {
   using S = Simd<T>;
   if constexpr (kMultipliesByLane) {
     // The left cells stay in registers, and the line passes them a vector at a time.
     constexpr int abreast = across == 1 ? S::lanes : 1;
-    Vector<T> x[height / abreast];
+    Vector<T> x[kTileRows / abreast];
     EIGENPCA_UNROLL
-    for (int i = 0; i < height; i += abreast) {
+    for (int i = 0; i < kTileRows; i += abreast) {
       x[i / abreast] = across == 1 ? S::load(left + i) : S::broadcast(left[i * across]);
     }
     EIGENPCA_UNROLL
     for (int v = 0; v < vectors; ++v) {
       const Vector<T> cells = line(v);
-      for_constants<height>([&](auto row) __attribute__((always_inline)) {
+      for_constants<kTileRows>([&](auto row) __attribute__((always_inline)) {
         constexpr int i = decltype(row)::value;
         tile[i][v] = S::template multiply_add_lane<i % abreast>(x[i / abreast], cells, tile[i][v]);
       });
@@ -78,7 +77,7 @@ EIGENPCA_INLINE void add_outer_product(Tile<T, vectors, height>& tile, const T* 
     EIGENPCA_UNROLL
     for (int v = 0; v < vectors; ++v) cells[v] = line(v);
     EIGENPCA_UNROLL
-    for (int i = 0; i < height; ++i) {
+    for (int i = 0; i < kTileRows; ++i) {
       const Vector<T> x = S::broadcast(left[i * across]);
       EIGENPCA_UNROLL
       for (int v = 0; v < vectors; ++v) tile[i][v] = S::multiply_add(x, cells[v], tile[i][v]);
