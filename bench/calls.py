@@ -131,6 +131,7 @@ CALLS: dict[str, Callable[[], Calls]] = {
     "`fit`: 800 x 80,000 genotypes, k=10": lambda: _fits(
         _whole(800, 80_000, np.int8, 0.7, 0.5, 2), 10
     ),
+    "`fit`: 60,000 x 2,500 sparse, k=40": lambda: _fits(word_counts(60_000, 2500, 300), 40),
     "`fit`: 400 x 50,000 sparse, k=10": lambda: _fits(word_counts(400, 50_000, 2500), 10),
     "`covariance`: 40,000 x 350 float64": lambda: _covariance(falling(40_000, 350, float64)),
     "`fit_covariance`: 25 of 2,500": lambda: _from_covariance(falling(3000, 2500, float64), 25),

@@ -185,6 +185,9 @@ constexpr Index kSparseWidthMultiple = 16;
 // all round the same way, so the error grows in proportion to their number.
 constexpr Index kSparseTerms = 64;
 
+// The columns of a packed block that sparse rows multiply at once. Every panel width divides it.
+constexpr Index kStripWidth = 48;
+
 // How many vectors a probe in T takes at once.
 template <class T>
 constexpr int kProbesIn = 16 / sizeof(T);
@@ -221,6 +224,8 @@ struct RealKernels {
   void (*sparse_times)(const SparseBlock<T>&, const T* dense, Index width, T* out);
   // sums += B' * dense. Both are kSparseWidthMultiple wide.
   void (*sparse_transposed_times)(const SparseBlock<T>&, const T* dense, T* sums);
+  // totals += gain * B * strip, with rows that are kStripWidth long. Each sum in T is a plain one.
+  void (*sparse_times_strip)(const SparseBlock<T>&, Panels<T> strip, double gain, double* totals);
   // The first is null unless such products are the quicker ones.
   bool (*balance)(const Balancing<T>&) = nullptr;
   void (*balanced_product)(const BalancedProduct<T>&) = nullptr;

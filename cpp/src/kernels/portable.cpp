@@ -222,6 +222,18 @@ void sparse_times(const SparseBlock<T>& block, const T* dense, Index width, T* o
 }
 
 template <class T>
+void sparse_times_strip(const SparseBlock<T>& block, Panels<T> strip, double gain, double* totals) {
+  static_assert(kWidth == kStripWidth);
+  using Lanes = Eigen::Array<T, 1, kStripWidth>;
+  for (Index row = 0, entry = 0; row < block.rows; ++row) {
+    Lanes sum = Lanes::Zero();
+    for (; entry < block.starts[row + 1] - block.starts[0]; ++entry)
+      sum += block.values[entry] * Lanes::Map(strip.data + block.columns[entry] * kWidth);
+    Row<double>::Map(totals + row * kStripWidth, kStripWidth) += gain * sum.template cast<double>();
+  }
+}
+
+template <class T>
 void sparse_transposed_times(const SparseBlock<T>& block, const T* dense, T* sums) {
   constexpr Index width = kSparseWidthMultiple;
   using Lanes = Eigen::Array<T, 1, width>;
@@ -262,7 +274,8 @@ RealKernels<T> real_kernels() {
           times_vector<T>,
           transposed_times_vector<T>,
           sparse_times<T>,
-          sparse_transposed_times<T>};
+          sparse_transposed_times<T>,
+          sparse_times_strip<T>};
 }
 
 }  // namespace

@@ -52,7 +52,8 @@ Vector known_columns(const Rows& rows) {
 }
 
 Findings survey_of(const Rows& rows) {
-  const Shift guess = guess_centring(rows, true).shift;
+  // Which sparse columns are far, one chunk cannot tell; and they are filled in for all the rows.
+  const Shift guess = guess_centring(rows, !rows.is_sparse()).shift;
   Vector nearest(rows.cols()), remainder(rows.cols());
   rows.read_row(rows.heaviest(), {0, rows.cols()}, nearest.data());
   rows.read_row(rows.heaviest(), {0, rows.cols()}, remainder.data(), Part::remainder);

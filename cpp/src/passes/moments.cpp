@@ -19,6 +19,9 @@ constexpr Index kSampleRunRows = 16;
 constexpr double kMostCellsForOneRun = 4096;
 // A far column is stored in over 3/4 of all rows, and so very likely in this share of the sample.
 constexpr double kLikelyFarShare = 0.6;
+// The most that an unshifted sparse column's squares may exceed their centred sum. It is stored in
+// 7/8 of the rows by then, which no sample misses.
+constexpr double kMostUnshifted = 2 * (1 + kFarShift);
 // With fewer rows than this, a second pass costs less than it would take to forestall it.
 constexpr Index kLeastRowsToSample = 4 * kSampleRuns * kSampleRunRows;
 // With columns whose peaks are within this of 1, no product of two cells leaves float64.
@@ -63,12 +66,7 @@ void shift_to_sample_mean(Centring& centring, const Rows& rows) {
 // To take a column for far when it is not costs only time, and little if it is mostly stored.
 void shift_likely_far_columns(Centring& centring, const Rows& rows) {
   constexpr Index count = kSampleRuns * kSampleRunRows;
-  SparseReader<double> reader(rows, centring);
-  std::vector<std::uint8_t> stored(rows.cols());
-  for (const Index i : spread_at_random(count, rows.n_rows())) {
-    const auto& row = reader.read_stored({i, 1});
-    std::for_each_n(row.columns, row.starts[1] - row.starts[0], [&](Index j) { ++stored[j]; });
-  }
+  const std::vector<std::uint8_t> stored = stored_in_sample(rows, count);
   for (Index j = 0; j < rows.cols(); ++j) {
     if (stored[j] < kLikelyFarShare * count) continue;
     shift_to_row(centring, rows, rows.heaviest(), {j, 1});
@@ -86,6 +84,17 @@ std::vector<Index> spread_at_random(Index count, Index length) {
     indices[i] = own.first + static_cast<Index>(random.uniform() * own.count);
   }
   return indices;
+}
+
+std::vector<std::uint8_t> stored_in_sample(const Rows& rows, Index count) {
+  const Centring none;
+  SparseReader<double> reader(rows, none);
+  std::vector<std::uint8_t> stored(rows.cols());
+  for (const Index i : spread_at_random(count, rows.n_rows())) {
+    const auto& row = reader.read_stored({i, 1});
+    std::for_each_n(row.columns, row.starts[1] - row.starts[0], [&](Index j) { ++stored[j]; });
+  }
+  return stored;
 }
 
 Centring Moments::centring() const {
@@ -108,6 +117,8 @@ Centring guess_centring(const Rows& rows, bool center) {
   } else if (center && !rows.is_sparse()) {
     shift_to_row(centring, rows, rows.heaviest(), {0, rows.cols()});
     shift_to_sample_mean(centring, rows);
+  } else if (center && rows.n_rows() >= kLeastRowsToSample) {
+    shift_likely_far_columns(centring, rows);
   }
   // Tiny weights must not turn a column that varies into zeros.
   if (rows.least_weight() < kTinyWeight) centring.factor.setConstant(lift_for(rows));
@@ -136,7 +147,7 @@ std::optional<Centring> better_centring(const Rows& rows, const Centring& centri
     const double centred = totals.squares[j] - totals.sums[j] * mean;
     const auto& far = centring.far_columns;
     if (rows.is_sparse() && !std::binary_search(far.begin(), far.end(), j)) {
-      if (totals.squares[j] <= (1 + kFarShift) * centred) continue;
+      if (totals.squares[j] <= kMostUnshifted * centred) continue;
       // To one of its own values first, in case the column is constant.
       shift_to_row(change(), rows, rows.heaviest(), {j, 1});
       change().far_columns.push_back(j);
@@ -167,10 +178,6 @@ Moments moments_from(const Rows& rows, const Centring& centring, const ColumnTot
 }
 
 ColumnTotals trusted_totals(const Rows& rows, Centring& centring, bool center, Team& team) {
-  if (center && rows.is_sparse() && rows.chunked() == nullptr && centring.far_columns.empty() &&
-      rows.n_rows() >= kLeastRowsToSample) {
-    shift_likely_far_columns(centring, rows);
-  }
   for (int attempt = 0;; ++attempt) {
     ColumnTotals totals = column_totals(rows, centring, team);
     std::optional<Centring> better = better_centring(rows, centring, totals, center, attempt);

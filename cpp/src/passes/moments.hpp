@@ -4,7 +4,9 @@
 // leave float64.
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "input/centring.hpp"
 #include "passes/column_totals.hpp"
@@ -27,6 +29,7 @@ struct Moments {
 double lift_for(const Rows& rows);
 
 // Shifts dense rows by the mean of a few of them, which for a constant column is that constant.
+// Sparse rows in memory are shifted only in the columns that look far.
 Centring guess_centring(const Rows& rows, bool center);
 
 // Nothing if totals taken with this centring give accurate moments; else a better one.
@@ -42,5 +45,7 @@ ColumnTotals trusted_totals(const Rows& rows, Centring& centring, bool center, T
 
 // One index from each of `count` equal stretches of [0, length), the same on every call.
 std::vector<Index> spread_at_random(Index count, Index length);
+// For each column of sparse rows: how many of `count` rows, at most 255, have it stored.
+std::vector<std::uint8_t> stored_in_sample(const Rows& rows, Index count);
 
 }  // namespace eigenpca

@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "base/tuning.hpp"
+#include "input/sparse_reader.hpp"
 #include "passes/chunk_pass.hpp"
+#include "passes/half_dense.hpp"
 #include "passes/sweep.hpp"
 #include "platform/memory.hpp"
 
@@ -195,6 +197,10 @@ OuterProducts add_together(const Oriented& matrix, const Precision& precision, i
 
 OuterProducts outer_products(const Oriented& matrix, const Precision& precision, Team& team) {
   if (matrix.rows.chunked() != nullptr) return in_chunks::outer_products(matrix, precision);
+  if (!matrix.transposed && (precision == kFloat32 || precision == kFloat64) &&
+      std::isfinite(half_dense_cost(matrix.rows, precision)) &&
+      sparse_offset(matrix.centring).isZero(0))
+    return half_dense_products(matrix, precision, team);
   const auto width = static_cast<double>(matrix.width());
   const double flops = matrix.length() * (width + 32) * (width + 8);
   const int workers = team.parts(flops);

@@ -33,8 +33,6 @@ kernels::Product<T> scatter_job(kernels::Panels<T> left_block, kernels::Panels<T
   return job;
 }
 
-// Where the columns have random factors, each block has one too. Data that take few values would
-// otherwise round the same way in every block, and their errors would not average out.
 template <class T>
 class RealPacker final : public Packer {
  public:
@@ -42,24 +40,22 @@ class RealPacker final : public Packer {
       : Packer(matrix.width()),
         reader_(matrix, block_rows, matrix.width()),
         cols_{0, matrix.width()},
-        has_sums_(!matrix.transposed),
-        dither_(matrix.extra_factors != nullptr ? (*matrix.extra_factors)[0] : 0),
-        first_row_(matrix.first_row) {
+        matrix_(matrix) {
     has_used_float64 = std::is_same_v<T, double>;
   }
 
   void pack(Span rows) override { pack(rows, tallier); }
 
   void pack(Span rows, Tallier& into) {
-    RandomStream random;
-    random.stir(dither_).stir(static_cast<double>(first_row_ + rows.first));
-    if (dither_ != 0) {
-      gain_ = 1 - random.uniform() / 4;
+    RandomStream random = block_random(matrix_, rows);
+    if (matrix_.extra_factors != nullptr) {
+      gain_ = random_gain(random);
       reader_.set_gain(gain_);
     }
     block_ = reader_.read(rows, cols_);
     rows_ = rows.count;
-    into.add(block_, rows.count, cols_, has_sums_ ? reader_.root_weights() : nullptr, gain_);
+    into.add(block_, rows.count, cols_, matrix_.transposed ? nullptr : reader_.root_weights(),
+             gain_);
     // Rows' signs leave the scatter as it is. Random ones keep like rows from swelling the crosses.
     is_balanced_ = rows_ <= kBlockDepth && Balance<T>::pays(cols_.count / 2) &&
                    balance_.try_all(block_, rows_, cols_.count, random.bits());
@@ -79,9 +75,7 @@ class RealPacker final : public Packer {
  private:
   Reader<T> reader_;
   Span cols_;
-  bool has_sums_;
-  double dither_;  // a seed, or 0 for none
-  Index first_row_;
+  Oriented matrix_;
   double gain_ = 1;
   kernels::Panels<T> block_{};
   Balance<T> balance_;
@@ -182,7 +176,7 @@ class RoundingPacker final : public Packer {
     RandomStream random;
     random.stir(static_cast<double>(first_row_ + rows.first));
     // Rows of few values lie on few circles, whose rounding has a bias that swings with the radius.
-    const double gain = 1 - random.uniform() / 4;
+    const double gain = random_gain(random);
     reader_.set_gain(gain);
     for (Index p = 0; p < kIntegerRows; p += 2) {
       const double t = 2 * random.uniform() - 1;  // the tangent of half the angle
@@ -230,6 +224,11 @@ bool is_in_words(const Precision& precision) {
 }
 
 }  // namespace
+
+RandomStream block_random(const Oriented& matrix, Span rows) {
+  const double seed = matrix.extra_factors != nullptr ? (*matrix.extra_factors)[0] : 0;
+  return RandomStream().stir(seed).stir(static_cast<double>(matrix.first_row + rows.first));
+}
 
 Index Packer::block_rows(const Precision& precision) {
   return is_in_words(precision) ? kIntegerRows : kBlockDepth;

@@ -20,6 +20,12 @@ struct CellVariances {
   Vector faint;     // the sum of the squared errors that may not be random; see kernels::Rounding
 };
 
+// A block's own numbers, which differ from pass to pass as the columns' random factors do.
+RandomStream block_random(const Oriented& matrix, Span rows);
+// Where the columns have random factors, each block has one too. Data that take few values would
+// otherwise round the same way in every block, and their errors would not average out.
+inline double random_gain(RandomStream& random) { return 1 - random.uniform() / 4; }
+
 // Any one thread at a time may pack; then all may multiply.
 class Packer {
  public:

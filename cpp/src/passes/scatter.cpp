@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "input/line_reader.hpp"
+#include "passes/half_dense.hpp"
 #include "passes/sparse_scatter.hpp"
 #include "passes/whole_numbers.hpp"
 
@@ -13,6 +14,9 @@ namespace {
 // In flops of the product kernel: one product of two entries, and one entry besides.
 constexpr double kSparseProductCost = 80;
 constexpr double kSparseEntryCost = 640;
+// A'A's totals are reached at random, and past this width lie outside the second-level cache.
+constexpr Index kWidestCached = 512;
+constexpr double kUncachedProductCost = 140;
 // Some columns hold far more entries than others, which multiplies the products of AA' by about
 // this.
 constexpr double kColumnSkew = 3;
@@ -44,10 +48,14 @@ OuterProducts products_of(Oriented matrix, const Precision& precision, Team& tea
 OuterProducts trusted_products(const Rows& rows, bool center, Precision precision,
                                Centring& centring, Team& team, std::uint64_t seed) {
   centring = guess_centring(rows, center);
-  if (rows.is_sparse()) {
+  if (has_sparse_scatter(rows, false, precision)) {
     ColumnTotals totals = trusted_totals(rows, centring, center, team);
-    if (has_sparse_scatter(rows, false))
-      return {sparse_outer_products(rows, centring, team), std::move(totals)};
+    return {sparse_outer_products(rows, centring, team), std::move(totals)};
+  }
+  // No sample shows the chunks' far columns, and this pass costs far less than the next.
+  if (center && rows.is_sparse() && rows.chunked() != nullptr) {
+    centring = better_centring(rows, centring, column_totals(rows, centring, team), true, 0)
+                   .value_or(centring);
   }
   if (precision == kInteger) {
     Centring whole = whole_centring(rows, center, centring.shift);
@@ -92,13 +100,16 @@ double sparse_scatter_cost(const Rows& rows, bool transposed) {
   const double per_line =
       transposed ? std::min<double>(kColumnSkew * rows.cells() / rows.cols(), rows.n_rows())
                  : rows.cells() / rows.n_rows();
-  return rows.cells() * (kSparseProductCost * per_line / 2 + kSparseEntryCost);
+  const double product =
+      transposed || rows.cols() <= kWidestCached ? kSparseProductCost : kUncachedProductCost;
+  return rows.cells() * (product * per_line / 2 + kSparseEntryCost);
 }
 
-bool has_sparse_scatter(const Rows& rows, bool transposed) {
+bool has_sparse_scatter(const Rows& rows, bool transposed, const Precision& precision) {
   const double width = transposed ? rows.n_rows() : rows.cols();
-  return rows.is_sparse() &&
-         sparse_scatter_cost(rows, transposed) < width * rows.n_rows() * rows.cols();
+  const double half_dense = transposed ? HUGE_VAL : half_dense_cost(rows, precision);
+  return rows.is_sparse() && sparse_scatter_cost(rows, transposed) <
+                                 std::min(half_dense, width * rows.n_rows() * rows.cols());
 }
 
 Scatter::Scatter(OuterProducts& products, const Precision& precision)
@@ -130,7 +141,7 @@ Scatter Scatter::about_mean(const Rows& rows, bool center, const Precision& prec
 Scatter Scatter::gram(const Rows& rows, const Centring& centring, bool center, double trace,
                       const Precision& precision, Team& team) {
   const bool is_whole = precision == kInteger && are_tame<double>(centring.factor);
-  if (!is_whole && !has_sparse_scatter(rows, true)) {
+  if (!is_whole && !has_sparse_scatter(rows, true, precision)) {
     const Precision& real = precision == kInteger ? kFloat64 : precision;
     OuterProducts products = products_of({rows, centring, true}, real, team, 0);
     return {products, real};

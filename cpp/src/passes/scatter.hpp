@@ -9,9 +9,10 @@
 namespace eigenpca {
 
 // What the scatter of sparse rows costs from their entries alone, in flops of the product kernel;
-// and whether that is less than filling them in. It is then taken so, in float64.
+// and whether that is less than filling them in for products in that precision. It is then taken
+// so, in float64.
 double sparse_scatter_cost(const Rows& rows, bool transposed);
-bool has_sparse_scatter(const Rows& rows, bool transposed);
+bool has_sparse_scatter(const Rows& rows, bool transposed, const Precision& precision);
 
 class Scatter {
  public:

@@ -6,6 +6,7 @@
 #include "input/line_reader.hpp"
 #include "lanczos/schedule.hpp"
 #include "linalg/balance.hpp"
+#include "passes/half_dense.hpp"
 #include "passes/scatter.hpp"
 #include "passes/whole_numbers.hpp"
 #include "solvers/normal_matrix.hpp"
@@ -141,7 +142,9 @@ double forming_and_decomposing(const Job& job, const Precision& precision, doubl
   const bool is_balanced = precision != kInteger && Balance<double>::pays(size / 2);
   const double product = kScatterOverhead * precision.cost * (is_balanced ? kBalancedCost : 1);
   double form = 1.0 * rows.n_rows() * rows.cols() * (product * size + kReadCell);
-  if (has_sparse_scatter(rows, job.is_wide())) form = sparse_scatter_cost(rows, job.is_wide());
+  if (!job.is_wide()) form = std::min(form, half_dense_cost(rows, precision));
+  if (has_sparse_scatter(rows, job.is_wide(), precision))
+    form = sparse_scatter_cost(rows, job.is_wide());
   if (rows.chunked() != nullptr) form += kChunkCell * rows.chunked()->n_chunks() * size * size;
   const auto products = on_matrix(size, cheapest_copy(size, job.request), count);
   return form + job.price_of_pass() +
@@ -167,8 +170,9 @@ Precision likely_precision(const Job& job, bool transposed) {
   // A covariance in float64 stands in for the rows in the check, which spares a pass.
   const double saved = (1 - kFloat32.cost) * job.rows.cells() * job.rows.cols();
   if (!transposed && job.price_of_pass() > saved) return kFloat64;
-  return suits_float32(job, transposed) && !has_sparse_scatter(job.rows, transposed) ? kFloat32
-                                                                                     : kFloat64;
+  return suits_float32(job, transposed) && !has_sparse_scatter(job.rows, transposed, kFloat32)
+             ? kFloat32
+             : kFloat64;
 }
 
 // The last value wanted is guessed from the 1/i law.

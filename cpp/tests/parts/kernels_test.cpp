@@ -167,6 +167,10 @@ Results sparse_trial(const RealKernels<T>& kernels, Random& random) {
   kernels.sparse_transposed_times(block, out.data(), sums.data());
   Results results(sums.begin(), sums.end());
   results.insert(results.end(), out.begin(), out.end());
+  Block<T> strip(kernels.panel_width, cols, kStripWidth, random);
+  Results totals = whole_numbers<double>(rows * kStripWidth, random);
+  kernels.sparse_times_strip(block, strip.panels(), 0.5, totals.data());
+  results.insert(results.end(), totals.begin(), totals.end());
   return results;
 }
 

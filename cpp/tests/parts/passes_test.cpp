@@ -1,6 +1,7 @@
 // The passes over the rows: each way of cutting them, long sums, and a source that is not in
 // memory.
 #include "parts.hpp"
+#include "passes/half_dense.hpp"
 #include "passes/probe.hpp"
 #include "passes/products.hpp"
 #include "passes/sparse_scatter.hpp"
@@ -116,6 +117,47 @@ TEST(sparse_sums_stay_short_whatever_the_period_of_the_rows) {
       const double exact = static_cast<double>(ceil_div(n, j + 1)) * cell;
       CHECK_NEAR(sums.column(j)[kSparseVectors - 1], exact,
                  kernels::kSparseTerms / 3.0 * kRoundoff<float> * exact);
+    }
+  }
+}
+
+// The later columns are the more common, so none keeps its place. One is empty, and one is far.
+TEST(a_half_dense_scatter_is_the_dense_one_whatever_the_threads) {
+  const LowThresholds low;
+  tuning.blocks_per_carry = 2;
+  for (const auto& [n, d] : {std::pair{1, 3}, {300, 48}, {9000, 49}, {1100, 200}}) {
+    const Table draws = noise(n, d, 2), values = noise(n, d);
+    const Compressed X(table(n, d,
+                             [&, d = d](Index i, Index j) {
+                               return j == 1                              ? 1000 + values(i, j)
+                                      : 2 * j > d * (1 + draws(i, j)) * 3 ? values(i, j)
+                                                                          : 0;
+                             }),
+                       Type::float32);
+    const Input input(X.view());
+    const Values weights = n == 1 ? Values{2} : whole_weights(n);
+    Centring centring{Shift::zero(d), Vector::LinSpaced(d, 1, 3), {1}};
+    centring.shift.high[1] = 1000.1;
+    const Matrix A = Vector::Map(weights.data(), n).cwiseSqrt().asDiagonal() *
+                     (X.values().rowwise() - centring.shift.high.transpose()) *
+                     centring.factor.asDiagonal();
+    const Matrix expected = A.transpose() * A;
+    for (const Precision* precision : {&kFloat32, &kFloat64}) {
+      const Case of(n, "x", d, precision->name);
+      const auto products_with = [&](int threads) {
+        Team team(threads);
+        const Weights counts(weights);
+        const Rows rows(input, counts, team);
+        return half_dense_products({rows, centring}, *precision, team);
+      };
+      const OuterProducts one = products_with(1), three = products_with(3);
+      const Matrix found = one.lower.selfadjointView<Eigen::Lower>();
+      CHECK(found.isApprox(expected, 16 * precision->roundoff));
+      CHECK(found.row(0).isZero(0));
+      CHECK(one.totals.squares.isApprox(expected.diagonal(), 16 * precision->roundoff));
+      CHECK(one.totals.peaks.isApprox(A.cwiseAbs().colwise().maxCoeff().transpose(),
+                                      4 * precision->roundoff));
+      CHECK(found == Matrix(three.lower.selfadjointView<Eigen::Lower>()));
     }
   }
 }

@@ -5,6 +5,7 @@
 
 #include "linalg/packed.hpp"
 #include "parts.hpp"
+#include "passes/half_dense.hpp"
 #include "passes/scatter.hpp"
 #include "passes/whole_numbers.hpp"
 #include "random.hpp"
@@ -119,8 +120,55 @@ std::vector<std::pair<const char*, Table>> structured_rows(Index n, Index d) {
        smooth * Vector::LinSpaced(d, 0, -8).array().exp().matrix().asDiagonal()}};
 }
 
+// The centred rows A, their scatter S and its values.
+class Truth {
+ public:
+  Truth(const Table& X, Team& team)
+      : A(X.rowwise() - X.colwise().mean()),
+        S(A.transpose() * A),
+        truth(SymmetricEigen(S, team).values()) {}
+
+  // With this many of the next values known.
+  void check_estimates(const Scatter& scatter, Index n_next, Team& team) const {
+    constexpr Index count = 24;
+    const SymmetricEigen eigen(scatter.lower, team);
+    const Vector& values = eigen.values();
+    const Matrix V = eigen.vectors(count);
+    const PairErrors errors =
+        scatter.error.of_pairs(values.head(count), V, values.segment(count, n_next));
+    const Matrix E = Matrix(scatter.lower.selfadjointView<Eigen::Lower>()) - S;
+    // The norm leaves out the rounding of the columns' factors F, which gives F S + S F. Its
+    // share is what least squares finds; F must be within a roundoff.
+    Matrix normal = S.cwiseAbs2();
+    normal.diagonal() += S.cwiseAbs2().rowwise().sum();
+    const Vector unit = normal.diagonal().cwiseSqrt().cwiseInverse();
+    const Vector F =
+        (unit.asDiagonal() * (unit.asDiagonal() * normal * unit.asDiagonal())
+                                 .llt()
+                                 .solve(unit.cwiseProduct(S.cwiseProduct(E).rowwise().sum())))
+            .cwiseMax(-kRoundoff<float>)
+            .cwiseMin(kRoundoff<float>);
+    const Matrix rest = E - F.asDiagonal() * S - S * F.asDiagonal();
+    CHECK(std::min(SymmetricEigen(E, team).values().cwiseAbs().maxCoeff(),
+                   SymmetricEigen(rest, team).values().cwiseAbs().maxCoeff()) <=
+          scatter.error.norm().total());
+    for (Index i = 0; i < count; ++i) {
+      const Case in("pair", i);
+      CHECK_NEAR(values[i], truth[i], errors.values[i]);
+      CHECK_NEAR((V.row(i) * S).dot(V.row(i)), truth[i], errors.values[i]);
+      CHECK_NEAR((V.row(i) * E).norm(), 0, errors.residuals[i]);
+      CHECK_NEAR((V.row(i) * E * A.transpose()).norm() / std::sqrt(truth[0]), 0,
+                 errors.long_residuals[i]);
+    }
+  }
+
+ private:
+  Table A;
+  Matrix S;
+  Vector truth;
+};
+
 TEST(a_coarse_scatter_harms_no_pair_more_than_its_estimate) {
-  constexpr Index count = 24;
   const LowThresholds low;
   Team team(2);
   for (const auto& [n, d] : {std::pair{6000, 48}, {1000, 128}})
@@ -128,46 +176,41 @@ TEST(a_coarse_scatter_harms_no_pair_more_than_its_estimate) {
       const Stored X(cells, Type::float32);
       const Input input(X.view());
       const Rows rows(input, {}, team);
-      const Table A = X.values().rowwise() - X.values().colwise().mean();
-      const Matrix S = A.transpose() * A;
-      const Vector truth = SymmetricEigen(S, team).values();
+      const Truth truth(X.values(), team);
       for (const Precision* precision : {&kFloat32, &kInt16}) {
         for (int seed = 0; seed < (precision == &kFloat32 ? 10 : 5); ++seed) {
           const Case of(name, d, precision->name, "seed", seed);
           tuning.least_balanced_products = seed < 5 ? d : 0;
-          const Scatter scatter = Scatter::about_mean(rows, true, *precision, team, seed);
-          const SymmetricEigen eigen(scatter.lower, team);
-          const Vector& values = eigen.values();
-          const Matrix V = eigen.vectors(count);
-          const PairErrors errors = scatter.error.of_pairs(
-              values.head(count), V, values.segment(count, 1 + 3 * (seed % 5)));
-          const Matrix E = Matrix(scatter.lower.selfadjointView<Eigen::Lower>()) - S;
-          // The norm leaves out the rounding of the columns' factors F, which gives F S + S F. Its
-          // share is what least squares finds; F must be within a roundoff.
-          Matrix normal = S.cwiseAbs2();
-          normal.diagonal() += S.cwiseAbs2().rowwise().sum();
-          const Vector unit = normal.diagonal().cwiseSqrt().cwiseInverse();
-          const Vector F =
-              (unit.asDiagonal() * (unit.asDiagonal() * normal * unit.asDiagonal())
-                                       .llt()
-                                       .solve(unit.cwiseProduct(S.cwiseProduct(E).rowwise().sum())))
-                  .cwiseMax(-kRoundoff<float>)
-                  .cwiseMin(kRoundoff<float>);
-          const Matrix rest = E - F.asDiagonal() * S - S * F.asDiagonal();
-          CHECK(std::min(SymmetricEigen(E, team).values().cwiseAbs().maxCoeff(),
-                         SymmetricEigen(rest, team).values().cwiseAbs().maxCoeff()) <=
-                scatter.error.norm().total());
-          for (Index i = 0; i < count; ++i) {
-            const Case in("pair", i);
-            CHECK_NEAR(values[i], truth[i], errors.values[i]);
-            CHECK_NEAR((V.row(i) * S).dot(V.row(i)), truth[i], errors.values[i]);
-            CHECK_NEAR((V.row(i) * E).norm(), 0, errors.residuals[i]);
-            CHECK_NEAR((V.row(i) * E * A.transpose()).norm() / std::sqrt(truth[0]), 0,
-                       errors.long_residuals[i]);
-          }
+          truth.check_estimates(Scatter::about_mean(rows, true, *precision, team, seed),
+                                1 + 3 * (seed % 5), team);
         }
       }
     }
+}
+
+// Its columns are not centred beforehand, and some have only a few entries.
+TEST(a_half_dense_scatter_harms_no_pair_more_than_its_estimate) {
+  constexpr Index n = 5000, d = 160;
+  const LowThresholds low;
+  Team team(2);
+  const Table draws = noise(n, d, 3);
+  const Table is_stored =
+      table(n, d, [&](Index i, Index j) { return (1 + draws(i, j)) / 2 < std::exp(-0.04 * j); });
+  for (const auto& [name, cells] : structured_rows(n, d)) {
+    for (const double offset : {0.0, 0.7}) {
+      const Compressed X((cells.array() + offset) * is_stored.array(), Type::float32);
+      const Input input(X.view());
+      const Rows rows(input, {}, team);
+      if (has_sparse_scatter(rows, false, kFloat32)) continue;
+      CHECK(std::isfinite(half_dense_cost(rows, kFloat32)));
+      const Truth truth(X.values(), team);
+      for (int seed = 0; seed < 3; ++seed) {
+        const Case of(name, "offset", offset, "seed", seed);
+        truth.check_estimates(Scatter::about_mean(rows, true, kFloat32, team, seed), 1 + 3 * seed,
+                              team);
+      }
+    }
+  }
 }
 
 TEST(a_balanced_scatter_is_as_accurate_for_a_short_column_as_for_a_long_one) {

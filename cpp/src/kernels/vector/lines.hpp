@@ -156,5 +156,48 @@ void sparse_transposed_times(const SparseBlock<T>& block, const T* dense, T* sum
   }
 }
 
+// The totals are far larger than the cache, so their rows are fetched this early.
+constexpr Index kTotalsAhead = 4;
+
+template <class T>
+void sparse_times_strip(const SparseBlock<T>& block, Panels<T> strip, double gain, double* totals) {
+  using S = Simd<T>;
+  using D = Simd<double>;
+  static_assert(kStripWidth % kWidth<T> == 0);
+  constexpr int panels = kStripWidth / kWidth<T>;
+  const std::int32_t* const columns = block.columns;
+  const T* const values = block.values;
+  const Index* const starts = block.starts;
+  const Vector<double> gains = D::broadcast(gain);
+  for (Index row = 0, entry = 0; row < block.rows; ++row, totals += kStripWidth) {
+    const auto later = reinterpret_cast<std::uintptr_t>(totals) + kTotalsAhead * kStripWidth * 8;
+    EIGENPCA_UNROLL
+    for (Index byte = 0; byte < kStripWidth * 8; byte += kCacheLine) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the totals' end
+      __builtin_prefetch(reinterpret_cast<const char*>(later + byte));
+    }
+    const Index end = starts[row + 1] - starts[0];
+    if (entry == end) continue;
+    Tile<T, kPanelVectors, panels> sums = {};
+    for (; entry < end; ++entry) {
+      const T* const line = strip.data + columns[entry] * kWidth<T>;
+      const Vector<T> x = S::broadcast(values[entry]);
+      EIGENPCA_UNROLL
+      for (int p = 0; p < panels; ++p) {
+        EIGENPCA_UNROLL
+        for (int v = 0; v < kPanelVectors; ++v) {
+          sums[p][v] =
+              S::multiply_add(x, S::load(line + p * strip.panel_stride + v * S::lanes), sums[p][v]);
+        }
+      }
+    }
+    alignas(kCacheLine) T cells[kStripWidth];
+    spill<T, kPanelVectors>(sums, cells, false);
+    across<double>(kStripWidth, [&](Index j, Index) __attribute__((always_inline)) {
+      D::store(totals + j, D::multiply_add(gains, D::load(cells + j), D::load(totals + j)));
+    });
+  }
+}
+
 }  // namespace
 }  // namespace eigenpca::kernels

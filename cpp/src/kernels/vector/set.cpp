@@ -29,12 +29,19 @@ template <class T>
 RealKernels<T> real_kernels() {
   static_assert(kPanelMultiple % kWidth<T> == 0 && kSlabDepth<T> % kWidth<T> == 0);
   static_assert(kRowMultiple % kTileRows == 0 && kWidth<T> % kTileRows == 0);
-  RealKernels<T> all{kWidth<T>,       convert_with_halves<T>,
-                     pack<T>,         tally<T>,
-                     product<T>,      dots<T>,
-                     combinations<T>, probe<T>,
-                     times_vector<T>, transposed_times_vector<T>,
-                     sparse_times<T>, sparse_transposed_times<T>};
+  RealKernels<T> all{kWidth<T>,
+                     convert_with_halves<T>,
+                     pack<T>,
+                     tally<T>,
+                     product<T>,
+                     dots<T>,
+                     combinations<T>,
+                     probe<T>,
+                     times_vector<T>,
+                     transposed_times_vector<T>,
+                     sparse_times<T>,
+                     sparse_transposed_times<T>,
+                     sparse_times_strip<T>};
   if constexpr (kHasWinograd) {
     all.balance = balance<T>;
     all.balanced_product = balanced_product<T>;

@@ -83,11 +83,14 @@ void dots_from(const ThinProduct<T> job) {
   const auto dot_slab = [&](Index first, Index end, Index col, Index vector, Index last_vector) {
     const Index cols = smaller(kDotSlab, lines.length - col);
     const Index steps = cols / kLanes<T> + 1;
-    for (Index row = first; row < end; row += kDotLines) {
+    for (Index row = first, height = 0; row < end; row += height) {
+      // A tile of two lines waits on the vectors' loads, so the last eight go four and four.
+      const bool is_even = kDotLines > 4 && (end - row == 8 || end - row == 4);
+      height = is_even ? 4 : kDotLines;
       // With nothing else to fetch, each group of vectors fetches one line of the next tile.
-      const bool wraps = row + kDotLines >= end && col + kDotSlab < lines.length;
+      const bool wraps = row + height >= end && col + kDotSlab < lines.length;
       const Index next =
-          wraps ? first * lines.stride + col + kDotSlab : (row + kDotLines) * lines.stride + col;
+          wraps ? first * lines.stride + col + kDotSlab : (row + height) * lines.stride + col;
       for (Index v = vector, line = 0; v < last_vector; v += kDotVectors) {
         const auto address = reinterpret_cast<std::uintptr_t>(lines.first) +
                              (next + line * lines.stride) * sizeof(Source);
@@ -95,7 +98,9 @@ void dots_from(const ThinProduct<T> job) {
         const auto ahead = prefetcher.take(
             // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the lines' end
             steps, {reinterpret_cast<const char*>(address), kLanes<T> * sizeof(Source)});
-        if (last_vector - v <= 2) {
+        if (is_even) {
+          dot_tile<T, Source, shifted, 4, kDotVectors>(job, row, v, col, cols, ahead);
+        } else if (last_vector - v <= 2) {
           dot_tile<T, Source, shifted, kDotLines, 2>(job, row, v, col, cols, ahead);
         } else if (end - row <= 2) {
           dot_tile<T, Source, shifted, 2, kDotVectors>(job, row, v, col, cols, ahead);
