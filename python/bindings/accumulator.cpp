@@ -31,6 +31,7 @@ void bind_accumulator(py::module_& module) {
   py::class_<Accumulator>(module, "Accumulator")
       .def(py::init<std::optional<Index>, int>())
       .def("update", update)
+      .def("seal", [](Accumulator& total) { without_gil([&] { total.seal(); }); })
       .def("merge", [](Accumulator& total,
                        const Accumulator& other) { without_gil([&] { total.merge(other); }); })
       .def("fit", fit_total)

@@ -58,6 +58,7 @@ void bind_chunks(py::module_& module) {
              return without_gil([&] { return pass.apply(chunk, input, threads); });
            })
       .def(pickled<Pass>());
+  module.def("default_threads", default_threads);
   module.def("fit_chunks", fit_chunks);
 }
 

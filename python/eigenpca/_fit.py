@@ -157,6 +157,8 @@ def _accumulate(
 ) -> Accumulator:
     _core.check_options(options._replace(feature_weights=None))
     total = Accumulator(_limit(options), options.threads or None)
+    if total.max_components is not None:
+        total._core.seal()
     counts = arrays.vector("weights", weights)
     for batch in batches:
         first = total.n_samples

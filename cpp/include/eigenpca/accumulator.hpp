@@ -34,6 +34,10 @@ class Accumulator {
                            const Progress& progress = {},
                            const std::vector<std::string>& feature_names = {});
 
+  // Gives up merging, saving, and fits with scale or feature_weights, which all throw from then on.
+  // With max_components, a long stream of floats can then be multiplied in 16 bits.
+  EIGENPCA_API void seal();
+
   // Adds the rows that the other has seen. The lesser max_components holds from then on.
   EIGENPCA_API void merge(const Accumulator& other);
 

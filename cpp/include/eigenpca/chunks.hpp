@@ -49,7 +49,8 @@ class Partial {
   EIGENPCA_API ~Partial();
 
   // In any order and grouping. The same ones give the same bits.
-  EIGENPCA_API void add(Partial other, int threads = 0);
+  EIGENPCA_API void add(const Partial& other, int threads = 0);
+  EIGENPCA_API void add(Partial&& other, int threads = 0);
 
   EIGENPCA_API double bytes_held() const;
   EIGENPCA_API std::string to_bytes() const;
@@ -61,6 +62,9 @@ class Partial {
  private:
   std::unique_ptr<PartialState> state_;
 };
+
+// What `threads = 0` stands for at present, for a caller who shares them out among chunks.
+EIGENPCA_API int default_threads();
 
 // Immutable, cheap to copy and safe to share between threads.
 class Pass {

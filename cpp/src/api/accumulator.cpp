@@ -11,6 +11,15 @@
 
 namespace eigenpca {
 
+namespace {
+
+void refuse_sealed(const Stream& stream) {
+  if (stream.summary.is_sealed)
+    throw std::logic_error("a sealed accumulator cannot be merged or saved");
+}
+
+}  // namespace
+
 struct Accumulator::Guarded {
   // Reads one thing under the lock.
   template <class Read>
@@ -85,10 +94,17 @@ void Accumulator::update(const Input& batch, const Weights& weights, const Progr
   stream.update(Rows(input, weights, team, naming), feature_names, team);
 }
 
+void Accumulator::seal() {
+  const Guarded::Change change(*guarded_);
+  guarded_->stream.summary.is_sealed = true;
+}
+
 void Accumulator::merge(const Accumulator& other) {
   const Stream theirs = other.guarded_->copy();
   const Guarded::Change change(*guarded_);
   Team team(thread_count(guarded_->threads));
+  refuse_sealed(theirs);
+  refuse_sealed(guarded_->stream);
   guarded_->stream.merge(theirs, team);
 }
 
@@ -127,6 +143,7 @@ std::string Accumulator::to_bytes() const {
     return guarded_->stream;
   }();
   Team team(thread_count(guarded_->threads));
+  refuse_sealed(stream);
   stream.compact(team);
   return encode_stream(stream);
 }

@@ -125,15 +125,18 @@ Partial& Partial::operator=(Partial other) noexcept {
   return *this;
 }
 
-void Partial::add(Partial other, int threads) {
-  for (auto& [place, found] : other.state_->places) {
-    if (const auto own = state_->places.find(place); own != state_->places.end()) {
-      own->second.add(found, thread_count(threads));
-    } else {
-      state_->places.emplace(place, std::move(found));
-    }
+void Partial::add(const Partial& other, int threads) {
+  for (const auto& [place, found] : other.state_->places) {
+    const auto [own, is_new] = state_->places.try_emplace(place, found);
+    if (!is_new) own->second.add(found, thread_count(threads));
   }
   state_->n_chunks += other.state_->n_chunks;
+}
+
+// The places that are new here move over, and leave the others to be added.
+void Partial::add(Partial&& other, int threads) {
+  state_->places.merge(other.state_->places);
+  add(other, threads);
 }
 
 double Partial::bytes_held() const {
@@ -171,6 +174,8 @@ Partial Partial::from_bytes(std::string_view bytes) {
   }
   return partial;
 }
+
+int default_threads() { return thread_count(0); }
 
 Partial Pass::apply(Index chunk, const Input& cells, int threads) const {
   Team team(thread_count(threads));

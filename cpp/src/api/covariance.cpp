@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "eigenpca/fit.hpp"
 #include "input/checks.hpp"
+#include "linalg/triangle.hpp"
 #include "model/checks.hpp"
 #include "model/output.hpp"
 #include "passes/scatter.hpp"
@@ -141,7 +142,7 @@ void covariance(const Input& X, const Output& C, const Options& options) {
   const Scaling scaling =
       scaling_for(scatter.moments, {options.center, options.scale, divisor, rows.epsilons(), {}});
   const Vector further = (scatter.factors.array() * scaling.divisors.array()).inverse();
-  scatter.rescale(further / std::sqrt(divisor));
+  scatter.rescale(further / std::sqrt(divisor), team);
   const double largest = scatter.lower.diagonal().maxCoeff();
   if (scaling.trace() > 0 && !std::isnormal(largest)) refuse_range();
 
@@ -197,7 +198,7 @@ Model fit_covariance(const Input& C, const CovarianceOptions& options) {
   if (features.weights.size() > 0) {
     if (!features.kept.empty()) lower = Matrix(lower(features.kept, features.kept));
     const Vector roots = features.of_kept(features.weights).cwiseSqrt();
-    scale_symmetric(lower, roots);
+    scale_symmetric(lower, roots, team);
     scaling.divisors.array() /= roots.array();
     peak = 0;
     for (Index i = 0; i < lower.rows(); ++i)
@@ -207,7 +208,7 @@ Model fit_covariance(const Input& C, const CovarianceOptions& options) {
   const int half_exponent =
       peak > 0 && std::abs(std::ilogb(peak)) > kSafeExponent ? std::ilogb(peak) / 2 : 0;
   if (half_exponent != 0)
-    scale_symmetric(lower, Vector::Constant(lower.rows(), std::ldexp(1.0, -half_exponent)));
+    scale_symmetric(lower, Vector::Constant(lower.rows(), std::ldexp(1.0, -half_exponent)), team);
   scaling.unit = std::ldexp(std::sqrt(origin.divisor()), half_exponent);
   scaling.squares = lower.diagonal().cwiseMax(0);
   for (const double square : scaling.squares) scaling.random.stir(square);

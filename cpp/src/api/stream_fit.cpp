@@ -1,4 +1,5 @@
-// A stream is fitted as a few rows F with F'F = its scatter, by the same ladder as any other rows.
+// A stream is fitted from its scatter if that is accurate enough. Else it is fitted as a few rows F
+// with F'F = that scatter, by the same ladder as any other rows.
 #include "api/stream_fit.hpp"
 
 #include <algorithm>
@@ -7,6 +8,8 @@
 #include "api/build_model.hpp"
 #include "eigenpca/fit.hpp"
 #include "input/checks.hpp"
+#include "linalg/triangle.hpp"
+#include "solvers/scatter_ladder.hpp"
 #include "solvers/solve.hpp"
 #include "solvers/spectrum.hpp"
 #include "stream/batch_check.hpp"
@@ -37,6 +40,22 @@ Matrix equivalent_rows(const Stream& stream, bool center, Index least, Team& tea
   return rows;
 }
 
+// Of the columns that are kept, with the rows that wait. Nothing unless the sum is a scatter, and
+// those rows' is in range.
+std::optional<Matrix> whole_scatter(const Stream& stream, const Features& features, Team& team) {
+  if (stream.sum.form != Form::normal) return std::nullopt;
+  Matrix lower = stream.sum.lower;
+  if (stream.waiting_rows() > 0) {
+    const Input input(Matrix::Map(stream.waiting.data(), stream.waiting_rows(), lower.cols()));
+    const auto waiting =
+        Addend::of(Scatter::about_mean(Rows(input, {}, team), false, kFloat64, team));
+    if (!waiting) return std::nullopt;
+    add_lower(lower, waiting->lower, team);
+  }
+  if (features.kept.empty()) return lower;
+  return lower(features.kept, features.kept);
+}
+
 void check_limit(Index count, std::optional<Index> max_components) {
   if (max_components && count > *max_components) {
     throw std::invalid_argument("this takes " + to_string(count) +
@@ -57,9 +76,14 @@ void check_absolute_error(const Stream& stream, const Features& features, const 
   const Index needed = std::min(values.size(), varying);
   Index accurate = 0;
   while (accurate < needed && error <= contract.tolerance(values[accurate], values[0])) ++accurate;
+  const auto blurs = [&](double value) {
+    const double squared_unit = std::pow(spectrum.scaling->unit, 2);
+    return error +
+               stream.sum.rounded.error_of_value(value * squared_unit, HUGE_VAL) / squared_unit >
+           kDiscardedTolerance * value;
+  };
   const bool blurs_discarded = spectrum.discarded && needed < varying &&
-                               spectrum.discarded->size() > 0 &&
-                               error > kDiscardedTolerance * (*spectrum.discarded)[0];
+                               spectrum.discarded->size() > 0 && blurs((*spectrum.discarded)[0]);
   if ((accurate == needed && !blurs_discarded) ||
       stream.sum.holds_relatively(stream.summary.accuracy(), team))
     return;
@@ -125,6 +149,23 @@ Model fit_held(const Stream& stream, Options options, Team& team) {
   return model;
 }
 
+Solution solved(const Stream& stream, const Options& options, const Features& features,
+                const Standardisation& how, const Request& request, Team& team) {
+  // Uncentred, the mean's row would often be too long beside the others.
+  if (options.center && options.solver == Solver::automatic &&
+      stream.summary.counted > how.epsilons.size()) {
+    if (std::optional<Matrix> lower = whole_scatter(stream, features, team)) {
+      if (auto solution = solve_scatter(std::move(*lower), how, request, team))
+        return std::move(*solution);
+    }
+  }
+  const Matrix matrix = equivalent_rows(stream, options.center, request.limit, team);
+  const Input input(matrix);
+  return with_columns(Rows(input, {}, team), features.kept, [&](const Rows& rows) {
+    return solve({rows, how, request}, options.solver, team);
+  });
+}
+
 Model fit_added(const Stream& stream, const Options& options, Team& team) {
   const StreamSummary& summary = stream.summary;
   const SumOfSquares& sum = stream.sum;
@@ -137,20 +178,16 @@ Model fit_added(const Stream& stream, const Options& options, Team& team) {
 
   const Contract contract = request.contract;
   request.contract = left_for_decomposing(stream, contract);
-  const Matrix matrix = equivalent_rows(stream, options.center, request.limit, team);
-  const Input input(matrix);
   const Vector mean = options.center ? features.of_kept(summary.mean.rounded())
                                      : Vector::Zero(epsilons.size()).eval();
-  Solution solution = with_columns(Rows(input, {}, team), features.kept, [&](const Rows& rows) {
-    return solve(
-        {rows, {false, options.scale, divisor, epsilons, mean, features.kept_weights()}, request},
-        options.solver, team);
-  });
+  const Standardisation how{false, options.scale, divisor, epsilons, mean, features.kept_weights()};
+  Solution solution = solved(stream, options, features, how, request, team);
   check_limit(solution.spectrum.pairs.values.size(), summary.max_components);
   if (!sum.is_relative) check_absolute_error(stream, features, contract, solution.spectrum, team);
   Report& report = solution.report;
   report.error_estimate = whole_estimate(sum, solution, contract, request.contract);
-  if (!sum.error.random.isZero(0)) report.precision = kFloat32.name;
+  if (!sum.error.random.isZero(0))
+    report.precision = (sum.rounded.empty() ? kFloat32 : kInt16).name;
   report.passes = 1;
   team.finish();
 
@@ -167,6 +204,8 @@ Model fit_added(const Stream& stream, const Options& options, Team& team) {
 Model fit_stream(const Stream& stream, const Options& options, Team& team) {
   if (options.weights.view())
     throw std::invalid_argument("give weights to update(), with their rows");
+  if (stream.summary.is_sealed && (options.scale || !options.feature_weights.empty()))
+    throw std::invalid_argument("a sealed accumulator takes neither scale nor feature_weights");
   if (stream.held.n_rows() == 0) return fit_added(stream, options, team);
   if (stream.summary.n_samples == 0) return fit_held(stream, options, team);
   Stream whole = stream;

@@ -23,8 +23,8 @@ void add_to(Matrix& high, Matrix& low, const Matrix& other, const Matrix& other_
     const double* terms = &other(i, 0);
     const Index count = is_lower ? i + 1 : high.cols();
     for (Index j = 0; j < count; ++j) add_compensated(sums[j], dropped[j], terms[j]);
+    if (other_low.size() > 0) low.row(i).head(count) += other_low.row(i).head(count);
   }
-  if (other_low.size() > 0) low += other_low;
 }
 
 // An overflow leaves NaN in the low part, and is to stay infinite.

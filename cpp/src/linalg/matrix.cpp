@@ -30,13 +30,6 @@ Vector random_factors(Index count, std::uint64_t seed) {
   return factors;
 }
 
-void scale_symmetric(Matrix& lower, const Vector& factors) {
-  for (Index i = 0; i < lower.rows(); ++i) {
-    auto row = lower.row(i).head(i + 1).array();
-    row = row * factors[i] * factors.head(i + 1).transpose().array();
-  }
-}
-
 // A few rows at a time, which stay in the cache for both of their uses by every vector.
 Matrix times_symmetric(const ConstMatrixRef& vectors, const Matrix& lower) {
   constexpr Index abreast = 4;

@@ -41,9 +41,6 @@ Matrix random_matrix(Index rows, Index cols, RandomStream& random);
 // Floats in [1, 2). Columns multiplied by them round independently even where they are equal.
 Vector random_factors(Index count, std::uint64_t seed);
 
-// lower(i, j) *= factors[i] * factors[j], for j <= i.
-void scale_symmetric(Matrix& lower, const Vector& factors);
-
 // Q S, for vectors Q and the lower triangle of a symmetric S.
 Matrix times_symmetric(const ConstMatrixRef& vectors, const Matrix& lower);
 

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <utility>
 
+#include "linalg/triangle.hpp"
 #include "linalg/tridiagonal.hpp"
 
 namespace eigenpca {
@@ -51,15 +52,14 @@ void reduce_in_one_pass_a_step(TridiagonalForm& form, Team& team) {
     form.t.beside[i - 1] = beta;
 
     const int parts = team.parts(kStepCost * i * i);
-    const auto edge = [&](Index part) {
-      const auto row = static_cast<Index>(i * std::sqrt(1.0 * part / parts));
-      return part == parts ? i : row / kernels::kRowMultiple * kernels::kRowMultiple;
+    const auto rows_of = [&](Index part) {
+      return band_of_triangle(part, parts, i, kernels::kRowMultiple);
     };
     team.for_each(parts, parts, [&](Index part, int) {
       double* const y = vectors.row(1 + part);
-      Row(y, edge(part + 1)).setZero();
+      const Span rows = rows_of(part);
+      Row(y, rows.end()).setZero();
       // Every other step goes backwards, and so begins with the rows that are still in the cache.
-      const Span rows{edge(part), edge(part + 1) - edge(part)};
       const Index bands = i * rows.count < kCachedCells ? 1 : ceil_div(rows.count, kBandRows);
       for (Index band = 0; band < bands; ++band) {
         const Span own =
@@ -70,7 +70,7 @@ void reduce_in_one_pass_a_step(TridiagonalForm& form, Team& team) {
     });
     Row y(vectors.row(parts), i);
     for (Index part = 1; part < parts; ++part)
-      y.head(edge(part)) += Row(vectors.row(part), edge(part));
+      y.head(rows_of(part).first) += Row(vectors.row(part), rows_of(part).first);
     Row(w, i) = tau * y - tau * tau / 2 * y.dot(Row(v, i)) * Row(v, i);
     u = v;
   }

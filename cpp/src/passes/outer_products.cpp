@@ -6,6 +6,7 @@
 
 #include "base/tuning.hpp"
 #include "input/sparse_reader.hpp"
+#include "linalg/triangle.hpp"
 #include "passes/chunk_pass.hpp"
 #include "passes/half_dense.hpp"
 #include "passes/sweep.hpp"
@@ -79,24 +80,18 @@ class LowerSum {
     for (Index i = 0; i < running.rows(); ++i) carry(&running(i, 0), &carried_(i, 0), i + 1);
   }
 
-  void merge(const LowerSum& other) {
-    add(other.running);
-    add(other.carried_);
+  void merge(LowerSum& other, Team& team) {
+    add_lower(running, std::move(other).total(team), team);
   }
 
-  Matrix total() && {
-    add(carried_);
+  Matrix total(Team& team) && {
+    if (carried_.size() > 0) add_lower(running, carried_, team);
     return std::move(running);
   }
 
   Matrix running;
 
  private:
-  // Row by row: Eigen's triangular views go down the columns.
-  void add(const Matrix& lower) {
-    for (Index i = 0; i < lower.rows(); ++i) running.row(i).head(i + 1) += lower.row(i).head(i + 1);
-  }
-
   Matrix carried_;
   Index blocks_ = 0;
 };
@@ -118,8 +113,8 @@ OuterProducts add_privately(const Oriented& matrix, const Precision& precision, 
     packer.add_product(cols, cols, sum.running, matrix.locate(block.next_rows, cols));
     if (packer.has_used_float64) sum.count_blocks(ceil_div(block.rows.count, kBlockDepth));
   });
-  LowerSum& all = sums.merged([](LowerSum& sum, const LowerSum& other) { sum.merge(other); });
-  return packers.result(std::move(all).total());
+  LowerSum& all = sums.merged([&](LowerSum& sum, LowerSum& other) { sum.merge(other, team); });
+  return packers.result(std::move(all).total(team));
 }
 
 // A larger square reads less for each product, but the threads need several each.
@@ -190,7 +185,7 @@ OuterProducts add_together(const Oriented& matrix, const Precision& precision, i
     });
     if (packers.has_used_float64()) sum.count_blocks(ceil_div(round.rows.count, kBlockDepth));
   });
-  return packers.result(std::move(sum).total());
+  return packers.result(std::move(sum).total(team));
 }
 
 }  // namespace

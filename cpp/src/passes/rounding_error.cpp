@@ -64,17 +64,22 @@ Vector RoundingError::entry_sizes() const {
 // Small terms lost beside an outlier are not random; they show as a trace that does not cancel.
 // The rounding of the columns' factors is left out: it moves each value by a roundoff of itself.
 ErrorNorm RoundingError::norm() const {
-  const double unseen = kUnseenDoubleError * kRoundoff<double> * squares_.sum();
-  if (!precision_.is_coarse()) return {0, unseen + drift_.cwiseAbs().sum()};
-  const Vector e = entry_sizes();
-  double random = 2 * std::sqrt(e.maxCoeff()) * std::sqrt(e.sum()) +
-                  kUnseenCoarseError * precision_.roundoff * squares_.maxCoeff();
+  if (!precision_.is_coarse()) return {0, unseen() + drift_.cwiseAbs().sum()};
+  ErrorNorm norm = norm_of_sums();
   if (has_rounded_cells()) {
     const Vector& g = greatest_cell_variance_;
-    random += 2 * std::sqrt(squares_.sum()) *
-              (std::sqrt(g.sum()) + kDeviations * std::sqrt(g.maxCoeff()));
+    norm.random += 2 * std::sqrt(squares_.sum()) *
+                   (std::sqrt(g.sum()) + kDeviations * std::sqrt(g.maxCoeff()));
   }
-  return {random, unseen + faint_.sum() + std::abs(drift_.sum())};
+  norm.systematic += std::abs(drift_.sum());
+  return norm;
+}
+
+ErrorNorm RoundingError::norm_of_sums() const {
+  const Vector e = entry_sizes();
+  return {2 * std::sqrt(e.maxCoeff()) * std::sqrt(e.sum()) +
+              kUnseenCoarseError * precision_.roundoff * squares_.maxCoeff(),
+          unseen() + faint_.sum()};
 }
 
 // One pair may lie in a single column, whose drift was small by chance.

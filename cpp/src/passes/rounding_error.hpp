@@ -35,7 +35,12 @@ class RoundingError {
   // The diagonal before centring. Errors are in proportion to it.
   const Vector& squares() const { return squares_; }
 
+  // In 16 bits: the variance of a cell's error, the greatest in any block.
+  const Vector& cell_variances() const { return greatest_cell_variance_; }
+
   ErrorNorm norm() const;
+  // In a coarse precision: that without the cells' random errors, and the trace that they leave.
+  ErrorNorm norm_of_sums() const;
   // For dense rows, a bound on |E| that holds however the roundings fall; infinite if coarse.
   double worst_norm() const;
 
@@ -47,6 +52,7 @@ class RoundingError {
 
  private:
   bool has_rounded_cells() const { return greatest_cell_variance_.size() > 0; }
+  double unseen() const { return kUnseenDoubleError * kRoundoff<double> * squares_.sum(); }
   Vector entry_sizes() const;
   Vector cautious_entry_sizes() const;
 

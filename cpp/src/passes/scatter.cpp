@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "input/line_reader.hpp"
+#include "linalg/triangle.hpp"
 #include "passes/half_dense.hpp"
 #include "passes/sparse_scatter.hpp"
 #include "passes/whole_numbers.hpp"
@@ -20,29 +21,6 @@ constexpr double kUncachedProductCost = 140;
 // Some columns hold far more entries than others, which multiplies the products of AA' by about
 // this.
 constexpr double kColumnSkew = 3;
-
-// In a coarse precision, the columns are multiplied by random factors for the while.
-OuterProducts products_of(Oriented matrix, const Precision& precision, Team& team,
-                          std::uint64_t seed) {
-  if (!precision.is_coarse()) return outer_products(matrix, precision, team);
-  const Vector factors = random_factors(matrix.width(), seed) * lift_for(matrix.rows);
-  matrix.extra_factors = &factors;
-  OuterProducts products = outer_products(matrix, precision, team);
-  const Vector undo = factors.cwiseInverse();
-  const Eigen::ArrayXd squared = undo.array().square();
-  scale_symmetric(products.lower, undo);
-  ColumnTotals& totals = products.totals;
-  totals.sums.array() *= undo.array();
-  totals.peaks.array() *= undo.array();
-  totals.squares.array() *= squared;
-  totals.block_squares.array() *= squared;
-  if (CellVariances& variances = products.cell_variances; variances.greatest.size() > 0) {
-    variances.greatest.array() *= squared;
-    variances.squares.array() *= squared.square();
-    variances.faint.array() *= squared;
-  }
-  return products;
-}
 
 // Sets the centring that they were taken with.
 OuterProducts trusted_products(const Rows& rows, bool center, Precision precision,
@@ -69,7 +47,7 @@ OuterProducts trusted_products(const Rows& rows, bool center, Precision precisio
     precision = kFloat64;
   }
   for (int attempt = 0;; ++attempt) {
-    OuterProducts products = products_of({rows, centring}, precision, team, seed);
+    OuterProducts products = dithered_products({rows, centring}, precision, team, seed);
     if (precision.is_coarse() && !products.lower.diagonal().allFinite()) return products;
     std::optional<Centring> better =
         better_centring(rows, centring, products.totals, center, attempt);
@@ -95,6 +73,28 @@ void centre_gram(Matrix& lower, const Vector& roots) {
 }
 
 }  // namespace
+
+OuterProducts dithered_products(Oriented matrix, const Precision& precision, Team& team,
+                                std::uint64_t seed) {
+  if (!precision.is_coarse()) return outer_products(matrix, precision, team);
+  const Vector factors = random_factors(matrix.width(), seed) * lift_for(matrix.rows);
+  matrix.extra_factors = &factors;
+  OuterProducts products = outer_products(matrix, precision, team);
+  const Vector undo = factors.cwiseInverse();
+  const Eigen::ArrayXd squared = undo.array().square();
+  scale_symmetric(products.lower, undo, team);
+  ColumnTotals& totals = products.totals;
+  totals.sums.array() *= undo.array();
+  totals.peaks.array() *= undo.array();
+  totals.squares.array() *= squared;
+  totals.block_squares.array() *= squared;
+  if (CellVariances& variances = products.cell_variances; variances.greatest.size() > 0) {
+    variances.greatest.array() *= squared;
+    variances.squares.array() *= squared.square();
+    variances.faint.array() *= squared;
+  }
+  return products;
+}
 
 double sparse_scatter_cost(const Rows& rows, bool transposed) {
   const double per_line =
@@ -126,9 +126,10 @@ Scatter Scatter::about_mean(const Rows& rows, bool center, const Precision& prec
   const ColumnTotals& totals = products.totals;
   Scatter scatter(products, precision);
   if (!scatter.is_finite()) return scatter;
-  for (Index i = 0; center && i < rows.cols(); ++i) {
-    scatter.lower.row(i).head(i + 1) -=
-        totals.sums[i] / rows.total_weight() * totals.sums.head(i + 1).transpose();
+  if (center) {
+    for_each_lower_row(scatter.lower, team, [&](Index i, auto row) {
+      row -= totals.sums[i] / rows.total_weight() * totals.sums.head(i + 1).transpose();
+    });
   }
   if (center && precision.is_coarse())
     scatter.error.centre(totals.sums / std::sqrt(rows.total_weight()));
@@ -143,7 +144,7 @@ Scatter Scatter::gram(const Rows& rows, const Centring& centring, bool center, d
   const bool is_whole = precision == kInteger && are_tame<double>(centring.factor);
   if (!is_whole && !has_sparse_scatter(rows, true, precision)) {
     const Precision& real = precision == kInteger ? kFloat64 : precision;
-    OuterProducts products = products_of({rows, centring, true}, real, team, 0);
+    OuterProducts products = dithered_products({rows, centring, true}, real, team, 0);
     return {products, real};
   }
   Vector roots = Vector::Ones(rows.n_rows());
@@ -161,13 +162,13 @@ Scatter Scatter::gram(const Rows& rows, const Centring& centring, bool center, d
     products = sparse_gram(rows, centring, team);
   }
   Scatter scatter(products, precision);
-  if (is_whole) scatter.rescale(centring.factor[0] * roots);
+  if (is_whole) scatter.rescale(centring.factor[0] * roots, team);
   if (center) centre_gram(scatter.lower, roots);
   return scatter;
 }
 
-void Scatter::rescale(const Vector& further) {
-  scale_symmetric(lower, further);
+void Scatter::rescale(const Vector& further, Team& team) {
+  scale_symmetric(lower, further, team);
   factors.array() *= further.array();
   error.rescale(further);
 }

@@ -14,11 +14,18 @@ namespace eigenpca {
 double sparse_scatter_cost(const Rows& rows, bool transposed);
 bool has_sparse_scatter(const Rows& rows, bool transposed, const Precision& precision);
 
+// As outer_products; but in a coarse precision, the columns are multiplied by random factors for
+// the while. `seed` varies those.
+OuterProducts dithered_products(Oriented matrix, const Precision& precision, Team& team,
+                                std::uint64_t seed);
+
 class Scatter {
  public:
+  // It takes their triangle over.
+  Scatter(OuterProducts& products, const Precision& precision);
+
   // Of the rows about their mean (or about 0), with column j multiplied by factors[j].
   // In a coarse precision it may overflow; is_finite() tells, and the moments are then not set.
-  // `seed` varies the random factors.
   static Scatter about_mean(const Rows& rows, bool center, const Precision& precision, Team& team,
                             std::uint64_t seed = 0);
 
@@ -30,15 +37,12 @@ class Scatter {
   bool is_finite() const { return error.is_finite(); }
 
   // Multiplies column j of M by further[j].
-  void rescale(const Vector& further);
+  void rescale(const Vector& further, Team& team);
 
   RoundingError error;
   Matrix lower;
   Vector factors;
   Moments moments;  // from about_mean only
-
- private:
-  Scatter(OuterProducts& products, const Precision& precision);
 };
 
 }  // namespace eigenpca

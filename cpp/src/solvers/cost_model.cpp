@@ -183,9 +183,9 @@ Precision copy_precision(const Matrix& lower, const Request& request) {
   return expected < request.contract.tolerance(value, value) / 2 ? cheapest : kFloat64;
 }
 
-bool may_round(const Job& job, bool transposed) {
+bool may_round(const Rows& rows, bool transposed) {
   return !transposed && kernels::active_set().integers.rounding_pays &&
-         job.rows.cols() >= tuning.least_rounded_width;
+         rows.cols() >= tuning.least_rounded_width;
 }
 
 double run_on_rows(const Job& job, const Precision& precision, double flatness) {

@@ -33,7 +33,7 @@ bool repays_float32(const Rows& rows, Index width);
 Precision copy_precision(const Matrix& lower, const Request& request);
 
 // Whether rounding to 16 bits is quicker than float32, where it is accurate enough.
-bool may_round(const Job& job, bool transposed);
+bool may_round(const Rows& rows, bool transposed);
 
 // A whole run of Lanczos on the rows in this precision, with the passes before and after it.
 double run_on_rows(const Job& job, const Precision& precision, double flatness);

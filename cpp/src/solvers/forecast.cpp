@@ -176,7 +176,7 @@ Precision Forecast::precision_to_form() const {
 
   const bool has_whole_blocks =
       rows.sample() == &rows || rows.sample()->n_rows() >= Packer::block_rows(kInt16);
-  if (cost::may_round(*job_, transposed_) && has_whole_blocks) {
+  if (cost::may_round(job_->rows, transposed_) && has_whole_blocks) {
     const CellVariances variances = cell_variances();
     const Vector& g = variances.greatest;
     const double in_last = (squares_ * g).maxCoeff() / last_;

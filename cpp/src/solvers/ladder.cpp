@@ -1,6 +1,7 @@
 #include "solvers/ladder.hpp"
 
 #include <stdexcept>
+#include <variant>
 
 #include "kernels/dispatch.hpp"
 #include "platform/memory.hpp"
@@ -57,10 +58,8 @@ std::string described(const Failure& failure) {
   throw std::runtime_error(message);
 }
 
-}  // namespace
-
-Solution climb(Ladder& ladder) {
-  std::vector<Attempt> attempts;
+// The last failure, if it reaches the top.
+std::variant<Solution, Failure> climb(Ladder& ladder, std::vector<Attempt>& attempts) {
   for (Rung rung = ladder.first();;) {
     Outcome outcome = ladder.attempt(rung);
     if (Spectrum* spectrum = std::get_if<Spectrum>(&outcome)) {
@@ -68,9 +67,9 @@ Solution climb(Ladder& ladder) {
       if (verdict.breach.empty()) {
         const Solver solver = attempts.emplace_back(attempt_of(rung, "accepted")).solver;
         const double estimate = std::max(spectrum->error_estimate, verdict.worst_error);
-        return {std::move(*spectrum),
-                {solver, rung.precision.name, kernels::active_set().name, 0, estimate,
-                 std::move(attempts)}};
+        return Solution{std::move(*spectrum),
+                        {solver, rung.precision.name, kernels::active_set().name, 0, estimate,
+                         std::move(attempts)}};
       }
       Failure refused{Reason::failed_check, 0, 0, 0, std::move(verdict.breach)};
       refused.is_of_matrix = !spectrum->unsure.empty();
@@ -79,9 +78,25 @@ Solution climb(Ladder& ladder) {
     const Failure& failure = std::get<Failure>(outcome);
     attempts.push_back(attempt_of(rung, described(failure)));
     const std::optional<Rung> next = ladder.after(rung, failure);
-    if (!next) give_up(failure, attempts);
+    if (!next) return failure;
     rung = *next;
   }
+}
+
+}  // namespace
+
+Solution climb(Ladder& ladder) {
+  std::vector<Attempt> attempts;
+  auto end = climb(ladder, attempts);
+  if (const Failure* failure = std::get_if<Failure>(&end)) give_up(*failure, attempts);
+  return std::get<Solution>(std::move(end));
+}
+
+std::optional<Solution> try_to_climb(Ladder& ladder) {
+  std::vector<Attempt> attempts;
+  auto end = climb(ladder, attempts);
+  if (Solution* solution = std::get_if<Solution>(&end)) return std::move(*solution);
+  return std::nullopt;
 }
 
 }  // namespace eigenpca

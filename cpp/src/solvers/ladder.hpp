@@ -1,6 +1,6 @@
 // The ladder: routes to a spectrum from the cheapest to the surest, and the one loop that climbs
-// it. job.hpp has this folder's terms. row_ladder.hpp has the rungs for rows, and
-// covariance_ladder.hpp those for a matrix that the user formed.
+// it. job.hpp has this folder's terms. row_ladder.hpp has the rungs for rows, scatter_ladder.hpp
+// those for a stream's sum, and covariance_ladder.hpp those for a matrix that the user formed.
 #pragma once
 
 #include <cstdint>
@@ -50,5 +50,7 @@ struct Solution {
 // The first spectrum that passes the check. At the top it throws: TooLarge if memory was lacking,
 // else std::runtime_error with every attempt.
 Solution climb(Ladder& ladder);
+// The same, but it gives nothing at the top.
+std::optional<Solution> try_to_climb(Ladder& ladder);
 
 }  // namespace eigenpca

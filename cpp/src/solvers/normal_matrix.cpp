@@ -37,7 +37,7 @@ std::optional<NormalMatrix> NormalMatrix::covariance(const Job& job, const Preci
   const ScaledMatrix a(
       job.rows, std::make_shared<const Scaling>(scaling_for(scatter.moments, job.standardisation)));
   const Vector further = a.scaling().centring.factor.cwiseQuotient(scatter.factors);
-  scatter.rescale((scatter.error.squares().array() > 0).select(further, 1));
+  scatter.rescale((scatter.error.squares().array() > 0).select(further, 1), team);
   return from_scatter(a, false, std::move(scatter));
 }
 
@@ -47,6 +47,14 @@ std::optional<NormalMatrix> NormalMatrix::gram(const Job& job, const ScaledMatri
                                   a.trace(), precision, team);
   if (!scatter.is_finite()) return std::nullopt;
   return from_scatter(a, true, std::move(scatter));
+}
+
+NormalMatrix NormalMatrix::given(const ScaledMatrix& a, Matrix lower, Team& team) {
+  const Vector squares = lower.diagonal();
+  OuterProducts products{std::move(lower), {{}, squares, {}}};
+  Scatter scatter(products, kFloat64);
+  scatter.rescale((squares.array() > 0).select(a.scaling().centring.factor, 1), team);
+  return from_scatter(a, false, std::move(scatter));
 }
 
 Index NormalMatrix::n_trusted(const Eigen::Ref<const Vector>& values,

@@ -18,6 +18,9 @@ struct NormalMatrix {
   static std::optional<NormalMatrix> gram(const Job& job, const ScaledMatrix& a,
                                           const Precision& precision, Team& team);
 
+  // A'A from the exact X'X, where A is X but for the columns' factors.
+  static NormalMatrix given(const ScaledMatrix& a, Matrix lower, Team& team);
+
   // How many of these falling values keep the contract despite the norm of its error.
   Index n_trusted(const Eigen::Ref<const Vector>& values, const Contract& contract) const;
 

@@ -74,7 +74,7 @@ bool RowLadder::prefers_rows(const Precision& precision) {
                                          foreseen && foreseen->is_flat() ? 1 : 0);
   };
   if (likely_ != kFloat32) return beats(likely_);
-  return beats(cost::may_round(job_, wide) ? kInt16 : kFloat32) ||
+  return beats(cost::may_round(job_.rows, wide) ? kInt16 : kFloat32) ||
          (beats(kFloat64) && beats(first_precision(wide)));
 }
 

@@ -34,9 +34,8 @@ bool matches(const Matrix& lower, const ErrorBound& error, const Vector& factors
 
 }  // namespace
 
-bool matches_rows(const Addend& addend, const Rows& rows, const Moments& moments, Team& team) {
+bool matches_rows(const Addend& addend, const Rows& rows, Centring centring, Team& team) {
   const Vector factors = unit_factors(addend.lower);
-  Centring centring = moments.centring();
   centring.factor = (factors.array() > 0).select(factors, 1);
   return matches(addend.lower, addend.error, factors,
                  [&](const Matrix& probes) { return probe_rows(rows, centring, probes, team); });

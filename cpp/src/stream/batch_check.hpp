@@ -7,7 +7,7 @@
 namespace eigenpca {
 
 // Whether the addend is the scatter of these rows about the moments' mean, within its error bound.
-bool matches_rows(const Addend& addend, const Rows& rows, const Moments& moments, Team& team);
+bool matches_rows(const Addend& addend, const Rows& rows, Centring centring, Team& team);
 
 // Whether root'root is this scatter, within its error bound.
 bool matches_root(const Matrix& lower, const ErrorBound& error, const Matrix& root);

@@ -15,6 +15,7 @@
 #include "platform/memory.hpp"
 #include "solvers/cost_model.hpp"
 #include "stream/batch_check.hpp"
+#include "stream/rounded_batch.hpp"
 
 namespace eigenpca {
 namespace {
@@ -150,7 +151,9 @@ void append_rows(const Oriented& matrix, std::vector<double>& waiting, Team& tea
 }  // namespace
 
 // The rest of the tolerance goes to the decomposition.
-Accuracy StreamSummary::accuracy() const { return {0.9 * rtol_for(epsilon), max_components}; }
+Accuracy StreamSummary::accuracy() const {
+  return {0.9 * rtol_for(epsilon), max_components, is_sealed};
+}
 
 void Stream::update(const Rows& rows, const std::vector<std::string>& feature_names, Team& team) {
   const Index cols = rows.cols();
@@ -256,7 +259,7 @@ void Stream::add(const Rows& rows, const std::vector<std::string>& feature_names
   is_large ? require_memory_for_sum(cols) : reserve_waiting(rows.counted(), cols);
   if (rows.counted() == 0) {
     rows.refuse_non_finite();
-  } else if (!is_large || !add_scatter(rows, next, team)) {
+  } else if (!is_large || !(add_rounded(rows, next, team) || add_scatter(rows, next, team))) {
     Centring centring = guess_centring(rows, true);
     const Moments moments =
         moments_from(rows, centring, trusted_totals(rows, centring, true, team), true);
@@ -359,7 +362,8 @@ bool Stream::try_scatter(const Rows& rows, bool center, const StreamSummary& nex
     std::optional<Addend> addend = Addend::of(std::move(scatter));
     // Float64 and integer sums have a rigorous bound on their rounding; coarse ones only an
     // estimate.
-    if (!addend || (precision.is_coarse() && !matches_rows(*addend, rows, moments, team)))
+    if (!addend ||
+        (precision.is_coarse() && !matches_rows(*addend, rows, moments.centring(), team)))
       return false;
     return complete(*addend, moments) && sum.try_add(std::move(*addend), next.accuracy(), team);
   };
@@ -379,11 +383,29 @@ bool Stream::try_scatter(const Rows& rows, bool center, const StreamSummary& nex
   return added;
 }
 
+bool Stream::add_rounded(const Rows& rows, StreamSummary& next, Team& team) {
+  const double share = rows.total_weight() / next.weight;
+  if (!next.is_sealed || sum.form != Form::normal || share > 0.5 ||
+      next.counted < try_rounding_from_ || rows.is_sparse() || !cost::may_round(rows, false) ||
+      !cost::repays_float32(rows, rows.cols()) ||
+      !sum.has_room_for(expected_rounding(sum.lower, summary.counted, rows.counted()),
+                        1 / (1 - share), next.accuracy()) ||
+      has_integer_products(rows, true)) {
+    return false;
+  }
+  if (auto batch = rounded_batch(rows, summary.mean, share, next.counted, team)) {
+    pool_mean(summary, batch->mean, rows.total_weight(), next);
+    if (sum.try_add(std::move(batch->addend), next.accuracy(), team)) return true;
+  }
+  try_rounding_from_ = 2 * next.counted;
+  return false;
+}
+
 bool Stream::add_scatter(const Rows& rows, StreamSummary& next, Team& team) {
   return try_scatter(rows, true, next, team, [&](Addend& addend, const Moments& moments) {
     pool_mean(summary, moments.mean, moments.weight, next);
-    return addend.add_row(
-        pooling_row(summary, moments.weight, step_between(summary, moments.mean)));
+    return addend.add_row(pooling_row(summary, moments.weight, step_between(summary, moments.mean)),
+                          team);
   });
 }
 

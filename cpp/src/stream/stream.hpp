@@ -34,6 +34,7 @@ struct StreamSummary {
   double weight_low = 0;   // what `weight` cannot hold of the sum
   std::vector<Index>
       left_out{};  // the columns that are NaN in all the rows, and are added as zeros
+  bool is_sealed = false;
 
   Index cols() const { return mean.high.size(); }
   Accuracy accuracy() const;
@@ -65,6 +66,7 @@ class Stream {
   bool try_hold(const Rows& rows, const std::vector<std::string>& feature_names, Team& team);
   void add(const Rows& rows, const std::vector<std::string>& feature_names, Team& team);
   void merge_added(const Stream& other, Team& team);
+  bool add_rounded(const Rows& rows, StreamSummary& next, Team& team);
   bool add_scatter(const Rows& rows, StreamSummary& next, Team& team);
   void add_root(const Oriented& matrix, const StreamSummary& next, Team& team);
   void flush_if_full(const StreamSummary& next, Team& team);
@@ -77,6 +79,7 @@ class Stream {
 
   bool took_float_ = false;  // the last time that it was considered
   // Failed attempts are not repeated until the rows have doubled.
+  Index try_rounding_from_ = 0;
   Index try_float_from_ = 0;
   Index try_normal_from_ = 0;
 };

@@ -7,6 +7,7 @@
 #include "linalg/decompositions.hpp"
 #include "linalg/packed.hpp"
 #include "linalg/symmetric_product.hpp"
+#include "linalg/triangle.hpp"
 
 namespace eigenpca {
 namespace {
@@ -33,6 +34,8 @@ constexpr double kHopedLeastValue = 0.1;
 constexpr double kCholeskyRoundoffs = 16;
 constexpr double kMostMargin = 0.03;
 constexpr Index kLargestFloatCholesky = 1536;
+// Rows are rounded to 16 bits if that is expected to take no more than this of the allowance.
+constexpr double kMostExpected = 0.95;
 // An eigenvalue is first bounded by this many products, with a subspace of up to this share of all.
 constexpr int kSubspaceSteps = 3;
 constexpr double kMostSubspace = 0.25;
@@ -78,10 +81,15 @@ bool is_within_diagonal(const Matrix& scatter, const Vector& bound, double rtol)
   return (bound.array() <= kMostOfDiagonal * rtol * scatter.diagonal().array()).all();
 }
 
-// The count-th largest eigenvalue. Quickly, it is a lower bound on that instead, as any Ritz value
-// is: the one of a random subspace after a few products.
-double eigenvalue(const Matrix& lower, Index count, bool quickly, Team& team) {
-  if (!quickly) return SymmetricEigen(lower, team).values()[count - 1];
+bool is_quick(const Accuracy& accuracy, Index size) {
+  return subspace_for(std::min(accuracy.max_components.value_or(size), size)) <=
+         kMostSubspace * size;
+}
+
+// The largest eigenvalues. Quickly, they are lower bounds on those instead, as any Ritz values are:
+// the ones of a random subspace after a few products.
+Vector eigenvalues(const Matrix& lower, Index count, bool quickly, Team& team) {
+  if (!quickly) return SymmetricEigen(lower, team).values().head(count);
   const SymmetricProduct<double> times(lower, Vector::Ones(lower.rows()), team);
   RandomStream random;
   Matrix basis;
@@ -91,7 +99,12 @@ double eigenvalue(const Matrix& lower, Index count, bool quickly, Team& team) {
     if (step > 0) orthonormalise_rows(basis, 1);
     images = times(basis);
   }
-  return SymmetricEigen(multiply_transposed(images, basis, team), team).values()[count - 1];
+  return SymmetricEigen(multiply_transposed(images, basis, team), team).values().head(count);
+}
+
+Vector unscaled_values(const Matrix& scatter, Index count, bool quickly, Team& team) {
+  const double unit = std::max(scatter.diagonal().maxCoeff(), kLeastSquare);
+  return unit * eigenvalues(scatter / unit, count, quickly, team);
 }
 
 // The greatest D that the K-th eigenvalue allows, with and without scaling. Half goes to the
@@ -102,9 +115,8 @@ Vector allowed_for_components(const Matrix& scatter, const Accuracy& accuracy, b
   const Index count = std::clamp<Index>(varying.count(), 1, accuracy.max_components.value());
   Correlation<double> correlation(scatter);
   correlation.lower.diagonal() = varying.cast<double>();
-  const double scaled = eigenvalue(correlation.lower, count, quickly, team);
-  const double unit = std::max(scatter.diagonal().maxCoeff(), kLeastSquare);
-  const double plain = unit * eigenvalue(scatter / unit, count, quickly, team);
+  const double scaled = eigenvalues(correlation.lower, count, quickly, team)[count - 1];
+  const double plain = unscaled_values(scatter, count, quickly, team)[count - 1];
   return accuracy.rtol / 2 * (scaled * scatter.diagonal()).cwiseMin(plain);
 }
 
@@ -142,16 +154,22 @@ std::optional<Certificate> certify(const Matrix& scatter, const ErrorBound& erro
     return Certificate{std::move(allowed), false};
   };
   // Float32's errors leave the relative bound little headroom, and the other a great deal.
-  const Index most = std::min(accuracy.max_components.value_or(scatter.rows()), scatter.rows());
-  const bool is_quick = subspace_for(most) <= kMostSubspace * scatter.rows();
-  const bool goes_first = is_quick && !error.random.isZero(0);
+  const bool has_quick = is_quick(accuracy, scatter.rows());
+  const bool goes_first = has_quick && !error.random.isZero(0);
   if (auto certificate = goes_first ? for_components(true) : std::nullopt) return certificate;
   if (auto allowed =
           allowed_relatively(scatter, error.with_random_halved(), accuracy.rtol, refused, team))
     return Certificate{std::move(*allowed), true};
-  if (auto certificate = is_quick && !goes_first ? for_components(true) : std::nullopt)
+  if (auto certificate = has_quick && !goes_first ? for_components(true) : std::nullopt)
     return certificate;
   return accuracy.max_components ? for_components(false) : std::nullopt;
+}
+
+// The norm of the errors under D, and of the negative eigenvalues that a root would cut off. That
+// takes them from the correlations, where the worst column's share of D counts for all.
+double norm_with_cut(const Matrix& scatter, const Vector& bound) {
+  const auto diagonal = scatter.diagonal().array();
+  return 2 * (diagonal > 0).select(bound.array() / diagonal, 0).maxCoeff() * diagonal.maxCoeff();
 }
 
 // Entries that are each rounded once make a matrix of about this norm, relative to the diagonal.
@@ -178,11 +196,12 @@ std::optional<Addend> Addend::of(Scatter scatter) {
                 {relative.random * squares, relative.systematic * squares}};
 }
 
-bool Addend::add_row(const Vector& row) {
+bool Addend::add_row(const Vector& row, Team& team) {
   const Eigen::ArrayXd squares = row.array().square();
   if (!(row.array() == 0 || (squares > kLeastSquare && squares < kGreatestSquare)).all())
     return false;
-  for (Index i = 0; i < row.size(); ++i) lower.row(i).head(i + 1) += row[i] * row.head(i + 1);
+  for_each_lower_row(lower, team,
+                     [&](Index i, auto own) { own += row[i] * row.head(i + 1).transpose(); });
   error.systematic += 4 * one_rounding(row.size()) * lower.diagonal();
   return true;
 }
@@ -192,30 +211,73 @@ bool SumOfSquares::try_add(Addend addend, const Accuracy& accuracy, Team& team) 
   if (form == Form::normal) {
     sum.add(addend.error, addend.is_independent);
     sum.systematic += one_rounding(lower.rows()) / 2 * (lower.diagonal() + addend.lower.diagonal());
-    for (Index i = 0; i < lower.rows(); ++i) {
-      addend.lower.row(i).head(i + 1) += lower.row(i).head(i + 1);
-    }
+    add_lower(addend.lower, lower, team);
   }
+  addend.rounded.add(rounded);
+  if (!try_sealed(addend.lower, sum, addend.rounded, accuracy, team) &&
+      !(addend.rounded.empty() && try_unsealed(addend.lower, sum, accuracy, team))) {
+    return false;
+  }
+  rounded = std::move(addend.rounded);
+  form = Form::normal;
+  lower = std::move(addend.lower);
+  error = std::move(sum);
+  return true;
+}
+
+bool SumOfSquares::try_unsealed(const Matrix& scatter, const ErrorBound& sum,
+                                const Accuracy& accuracy, Team& team) {
   const Vector bound = is_relative ? sum.with_random_halved() : sum.total();
   Vector room = allowed;
   if (!is_relative && room.size() > 0) {
     // Once the columns are scaled, the K-th eigenvalue falls by no more than any of them has grown.
     const auto before = lower.diagonal().array();
-    const Eigen::ArrayXd growth = (before > 0).select(addend.lower.diagonal().array() / before, 1);
+    const Eigen::ArrayXd growth = (before > 0).select(scatter.diagonal().array() / before, 1);
     room.array() *= growth / growth.maxCoeff();
   }
   if (room.size() == 0 || !(bound.array() <= room.array()).all()) {
-    std::optional<Certificate> certificate =
-        certify(addend.lower, sum, accuracy, refused_share, team);
+    std::optional<Certificate> certificate = certify(scatter, sum, accuracy, refused_share, team);
     if (!certificate) return false;
     room = std::move(certificate->allowed);
     is_relative = certificate->is_relative;
   }
   allowed = std::move(room);
-  form = Form::normal;
-  lower = std::move(addend.lower);
-  error = std::move(sum);
   return true;
+}
+
+// Float64 sums are left to the relative bound, which lasts longer.
+bool SumOfSquares::try_sealed(const Matrix& scatter, const ErrorBound& sum, const RoundedRows& all,
+                              const Accuracy& accuracy, Team& team) {
+  if (!accuracy.is_sealed || sum.random.isZero(0) || !is_quick(accuracy, scatter.rows()) ||
+      !(scatter.diagonal().array() <= kGreatestSquare).all()) {
+    return false;
+  }
+  const double others = norm_with_cut(scatter, sum.total());
+  const auto holds = [&](const LeadingValues& values) {
+    return others <= accuracy.rtol * values.last &&
+           all.allowances(values, scatter.trace(), others, accuracy.rtol) <= 1;
+  };
+  if (!holds(leading)) {
+    const Vector values = unscaled_values(scatter, accuracy.max_components.value(), true, team);
+    const double last = values[values.size() - 1];
+    const LeadingValues found{values[0], last, (values.array() - last).sum()};
+    if (!holds(found)) return false;
+    leading = found;
+    trace_of_leading = scatter.trace();
+  }
+  is_relative = false;
+  allowed = {};
+  return true;
+}
+
+bool SumOfSquares::has_room_for(RoundedRows more, double growth, const Accuracy& accuracy) const {
+  if (form != Form::normal || trace_of_leading == 0) return false;
+  if (!rounded.empty()) more.variances = rounded.variances;
+  more.add(rounded);
+  const double trace = growth * lower.trace();
+  return more.allowances(leading.times(trace / trace_of_leading), trace,
+                         growth * norm_with_cut(lower, error.total()),
+                         accuracy.rtol) <= kMostExpected;
 }
 
 bool SumOfSquares::has_room_for_float32(Index rows, Index cols, double share,
@@ -278,12 +340,13 @@ void SumOfSquares::try_normal_form(const Accuracy& accuracy, Team& team) {
   std::optional<Addend> addend = Addend::of(Scatter::about_mean(rows, false, kFloat64, team));
   if (!addend) return;
   addend->error.add(error, false);
+  addend->rounded = rounded;
   SumOfSquares normal;
   if (normal.try_add(std::move(*addend), accuracy, team)) *this = std::move(normal);
 }
 
 bool SumOfSquares::holds_relatively(const Accuracy& accuracy, Team& team) const {
-  if (is_relative || form != Form::normal) return is_relative;
+  if (is_relative || form != Form::normal || !rounded.empty()) return is_relative;
   const Vector bound = error.with_random_halved();
   return is_within_diagonal(lower, bound, accuracy.rtol) &&
          exceeds(lower, bound / accuracy.rtol, team, false);

@@ -6,8 +6,9 @@
 // which a Cholesky factorisation of rtol S - D' certifies. That makes every eigenvalue accurate
 // relative to itself, and it stays true whatever rows are added later and however the columns are
 // scaled. D' is D with its random part halved; docs/numerics.md says why. With a limit of K
-// components, D <= rtol times the K-th eigenvalue, scaled and unscaled, will do instead. When
-// neither holds, S is held as triangles R whose R'R add up to it, and grows by QR.
+// components, D <= rtol times the K-th eigenvalue, scaled and unscaled, will do instead; unscaled
+// alone if the stream is sealed, which may then have rounded rows too. When none holds, S is held
+// as triangles R whose R'R add up to it, and grows by QR.
 #pragma once
 
 #include <cstdint>
@@ -15,6 +16,7 @@
 
 #include "linalg/triangle_sum.hpp"
 #include "passes/scatter.hpp"
+#include "stream/rounded_rows.hpp"
 
 namespace eigenpca {
 
@@ -35,16 +37,18 @@ struct Addend {
   Matrix lower;
   ErrorBound error;
   bool is_independent = true;  // its error, of that of any sum so far
+  RoundedRows rounded{};       // whose errors `error` leaves out
 
   // Nothing if the scatter overflowed, or its columns had to be brought into range.
   static std::optional<Addend> of(Scatter scatter);
   // Adds a a'. False if its squares leave float64's range.
-  bool add_row(const Vector& row);
+  bool add_row(const Vector& row, Team& team);
 };
 
 struct Accuracy {
   double rtol = 0;
   std::optional<Index> max_components;
+  bool is_sealed = false;  // the columns will not be scaled, nor the sum saved or merged
 };
 
 struct SumOfSquares {
@@ -57,6 +61,9 @@ struct SumOfSquares {
   // `share` is theirs of all the rows, with them.
   bool has_room_for_float32(Index rows, Index cols, double share, const Accuracy& accuracy,
                             Team& team) const;
+
+  // A guess at whether the sum could take these too, with which its weight grows by this factor.
+  bool has_room_for(RoundedRows more, double growth, const Accuracy& accuracy) const;
 
   // Both end in the root form. If they throw, the sum is spoilt, so they are for a copy.
   void add_root(Eigen::MatrixXd rows, const Accuracy& accuracy, Team& team);
@@ -79,8 +86,17 @@ struct SumOfSquares {
   Vector
       allowed;  // D', or else D, may grow to this before the next certificate is due; may be empty
   double refused_share = HUGE_VAL;  // of S's diagonal, for which a certificate was sought in vain
+  RoundedRows rounded;              // whose errors `error` leaves out
+  // If it is sealed: as they were last found, and the trace at that time.
+  LeadingValues leading;
+  double trace_of_leading = 0;
 
  private:
+  // Whether a new scatter and its errors are within a certificate. If so, that is kept.
+  bool try_unsealed(const Matrix& scatter, const ErrorBound& sum, const Accuracy& accuracy,
+                    Team& team);
+  bool try_sealed(const Matrix& scatter, const ErrorBound& sum, const RoundedRows& all,
+                  const Accuracy& accuracy, Team& team);
   void take_root_form(Index size, const Accuracy& accuracy, Team& team);
   void require_finite() const;
 };

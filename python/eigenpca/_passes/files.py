@@ -1,22 +1,20 @@
-"""Passes over an array in a file. This thread reads each chunk while others work on the last."""
+"""How an array in a file is cut into chunks, and read for its passes."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import ExitStack
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from .. import _core
 from .._arguments import Options
 from .._inputs import sliced
 from .._inputs.labels import ColumnLabels
 from .._inputs.spool import Spool
 from .._model import Model
 from .._progress import Callback
-from .cuts import DEAR, PLAIN, Cut, applied, dense_cells, fit_cut, needs_normal_matrix
+from .cuts import DEAR, PLAIN, Cut, dense_cells, fit_cut, needs_normal_matrix
+from .lanes import Lanes
 
 CHUNK_BYTES = 2**24
 # A chunk grows up to this many times that: to hold one of the file's, or to repay its totals.
@@ -59,31 +57,9 @@ def fit_file(
         lanes = (
             1 if options.threads == 1 or (is_large and needs_normal_matrix(X.shape, options)) else 2
         )
-        pool = closing.enter_context(ThreadPoolExecutor(lanes))
-
-        def run(work: _core.Pass, count: Callable[[int], None]) -> _core.Partial:
-            def started(index: int) -> Future[_core.Partial]:
-                cells = first if index == 0 else read(spans[index])
-                return pool.submit(applied, work, index, cells, options.threads)
-
-            total = _core.Partial()
-            for index, part in _in_order(work.chunks(), started, lanes):
-                total.take(part, options.threads)
-                count(index)
-            return total
-
-        return fit_cut(cut, run, labels, options, weights, report)
-
-
-def _in_order(
-    indices: Sequence[int], started: Callable[[int], Future[_core.Partial]], ahead: int
-) -> Iterator[tuple[int, _core.Partial]]:
-    pending: deque[tuple[int, Future[_core.Partial]]] = deque()
-    for index in indices:
-        pending.append((index, started(index)))
-        while len(pending) > (0 if index == indices[-1] else ahead):
-            done, future = pending.popleft()
-            yield done, future.result()
+        running = Lanes(lambda index: read(spans[index]), first, lanes, options.threads)
+        closing.callback(running.close)
+        return fit_cut(cut, running.run, labels, options, weights, report)
 
 
 def _sparse_cut(X: Any) -> tuple[Cut, Read]:
