@@ -116,6 +116,27 @@ def test_no_chunk_of_a_file_is_cut_or_read_twice_in_one_pass(shape, chunks):
     assert (source.times_read == 1).all()
 
 
+def test_a_pass_begins_with_the_chunks_that_the_last_one_ended_on():
+    X = with_spectrum(700, 600, np.geomspace(1, 1e-2, 30))
+    source = Recording(X, (5, 600))
+    model = eigenpca.fit(source, 2, solver="krylov")
+    assert_contract(model, X, 2)
+    assert source.times_read.max() == model.report.passes
+    assert source.times_read[-15:].max() == (model.report.passes + 1) // 2
+
+
+def test_one_well_filled_chunk_does_not_make_its_columns_far_in_all():
+    full = scipy.sparse.csr_matrix(1 + np.random.default_rng(0).random((300, 1100), "f4"))
+    X = scipy.sparse.vstack([full, counts(3000, 1100, 0.002)], format="csr")
+    passes = set()
+    for rows in X, X[::-1]:
+        source = da.from_array(rows, (300, -1), asarray=False)
+        model = eigenpca.fit(source, 1, solver="covariance")
+        assert_contract(model, X.toarray(), 1)
+        passes.add(model.report.passes)
+    assert len(passes) == 1
+
+
 @pytest.mark.parametrize("layout", ["csr", "csc"])
 @pytest.mark.parametrize("shape", [(1500, 600), (600, 1500), (100, 2000)], ids=str)
 def test_backed_sparse_cells(tmp_path, monkeypatch, shape, layout):

@@ -126,6 +126,7 @@ Partial& Partial::operator=(Partial other) noexcept {
 }
 
 void Partial::add(const Partial& other, int threads) {
+  if (&other == this) return add(Partial(other), threads);
   for (const auto& [place, found] : other.state_->places) {
     const auto [own, is_new] = state_->places.try_emplace(place, found);
     if (!is_new) own->second.add(found, thread_count(threads));

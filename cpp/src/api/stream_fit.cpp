@@ -65,7 +65,8 @@ void check_limit(Index count, std::optional<Index> max_components) {
 }
 
 // A sum that was certified for its leading components alone must be checked in the final units:
-// later rows may have changed the columns' scales past what the certificate foresaw.
+// later rows may have changed the columns' scales past what the certificate foresaw. Rounded rows
+// need no such check, since their stream is never scaled.
 void check_absolute_error(const Stream& stream, const Features& features, const Contract& contract,
                           Spectrum& spectrum, Team& team) {
   const auto factors = spectrum.scaling->centring.factor.array();
@@ -76,14 +77,9 @@ void check_absolute_error(const Stream& stream, const Features& features, const 
   const Index needed = std::min(values.size(), varying);
   Index accurate = 0;
   while (accurate < needed && error <= contract.tolerance(values[accurate], values[0])) ++accurate;
-  const auto blurs = [&](double value) {
-    const double squared_unit = std::pow(spectrum.scaling->unit, 2);
-    return error +
-               stream.sum.rounded.error_of_value(value * squared_unit, HUGE_VAL) / squared_unit >
-           kDiscardedTolerance * value;
-  };
   const bool blurs_discarded = spectrum.discarded && needed < varying &&
-                               spectrum.discarded->size() > 0 && blurs((*spectrum.discarded)[0]);
+                               spectrum.discarded->size() > 0 &&
+                               error > kDiscardedTolerance * (*spectrum.discarded)[0];
   if ((accurate == needed && !blurs_discarded) ||
       stream.sum.holds_relatively(stream.summary.accuracy(), team))
     return;

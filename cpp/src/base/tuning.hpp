@@ -24,8 +24,8 @@ struct Tuning {
   Index largest_fused_reduction = 3000;
   // Eigenvectors are turned back in float32 only if that can be done for this many.
   Index least_coarse_vectors = 384;
-  // A larger Cholesky factorisation goes tile by tile.
-  Index cholesky_tile = 4096;
+  // The least side of the tiles of a Cholesky factorisation.
+  Index cholesky_tile = 96;
 
   // Threads add to matrices of their own while those take no more than this together.
   double private_bytes = 24e6;

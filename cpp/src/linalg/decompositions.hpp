@@ -72,8 +72,7 @@ void absorb_rows(Eigen::MatrixXd& triangle, Eigen::MatrixXd& rows, int threads);
 Vector orthonormalise_rows(Matrix& rows, int threads);
 
 // Overwrites the lower triangle of S with L, where S = LL'. False if S is not positive definite.
-bool cholesky(Matrix& lower, int threads);
-// The same on one thread, in float32.
-bool cholesky(RowMatrix<float>& lower);
+template <class T>
+bool cholesky(RowMatrix<T>& lower, Team& team);
 
 }  // namespace eigenpca

@@ -87,14 +87,13 @@ Vector orthonormalise_rows(Matrix& rows, int /*threads*/) {
   return qr.matrixQR().diagonal().cwiseAbs();
 }
 
-bool cholesky(RowMatrix<float>& lower) {
-  return Eigen::LLT<Eigen::Ref<RowMatrix<float>>>(lower).info() == Eigen::Success &&
+template <class T>
+bool cholesky(RowMatrix<T>& lower, Team& /*team*/) {
+  return Eigen::LLT<Eigen::Ref<RowMatrix<T>>>(lower).info() == Eigen::Success &&
          lower.diagonal().allFinite();
 }
 
-bool cholesky(Matrix& lower, int /*threads*/) {
-  return Eigen::LLT<Eigen::Ref<Matrix>>(lower).info() == Eigen::Success &&
-         lower.diagonal().allFinite();
-}
+template bool cholesky(RowMatrix<float>&, Team&);
+template bool cholesky(Matrix&, Team&);
 
 }  // namespace eigenpca

@@ -1,11 +1,24 @@
 // The SVD, QR and Cholesky factorisations from LAPACK. A row-major matrix is its transpose there.
 #include <algorithm>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "linalg/decompositions.hpp"
 #include "linalg/lapack_call.hpp"
 
 namespace eigenpca {
+namespace {
+
+// Along a side of a Cholesky factorisation. Larger tiles multiply faster.
+constexpr Index kMostTiles = 16;
+
+template <class T, class InFloat, class InDouble>
+auto in_type(InFloat in_float, InDouble in_double) {
+  return std::get<std::is_same_v<T, float> ? 0 : 1>(std::pair(in_float, in_double));
+}
+
+}  // namespace
 
 // The left vectors of the transpose overwrite it, as the rows that we want. Divide and conquer goes
 // first; QR iteration is slower, but converges more surely and needs no square workspace.
@@ -65,42 +78,53 @@ Vector orthonormalise_rows(Matrix& rows, int threads) {
   return independent;
 }
 
-bool cholesky(RowMatrix<float>& lower) {
-  const int n = lapack::narrow(lower.rows());
-  int info = 0;
-  const LapackTurn turn(1);
-  EIGENPCA_BLAS(spotrf_)("U", &n, lower.data(), &n, &info, 1);
-  lapack::require_success(std::min(info, 0), "spotrf");
-  return info == 0 && lower.diagonal().allFinite();
-}
-
-// OpenBLAS's threaded dpotrf crashes on large matrices (23,000 on two threads), so it gets only the
-// tiles on the diagonal. In LAPACK's terms, each step is
+// The team shares out the tiles, since OpenBLAS's own threads would spin on afterwards, and its
+// threaded dpotrf crashes on large matrices (23,000 on two threads). In LAPACK's terms, each step
+// is
 //   U11 = chol(S11),    U12 = U11' \ S12,    S22 -= U12'U12, a column of tiles at a time.
-bool cholesky(Matrix& lower, int threads) {
+template <class T>
+bool cholesky(RowMatrix<T>& lower, Team& team) {
+  const auto potrf = in_type<T>(EIGENPCA_BLAS(spotrf_), EIGENPCA_BLAS(dpotrf_));
+  const auto trsm = in_type<T>(EIGENPCA_BLAS(strsm_), EIGENPCA_BLAS(dtrsm_));
+  const auto gemm = in_type<T>(EIGENPCA_BLAS(sgemm_), EIGENPCA_BLAS(dgemm_));
   const int n = lapack::narrow(lower.rows());
-  const int tile = lapack::narrow(tuning.cholesky_tile);
+  const int tile = lapack::narrow(std::max(tuning.cholesky_tile, n / kMostTiles));
+  const int workers = team.parts(1.0 / 3 * n * n * n);
   const auto at = [&](int row, int col) { return &lower(col, row); };
-  const double one = 1;
-  const double minus_one = -1;
-  const LapackTurn turn(lapack::threads_for(1.0 / 3 * n * n * n, threads));
+  const T one = 1, minus_one = -1;
   for (int first = 0; first < n; first += tile) {
     const int size = std::min(tile, n - first);
-    int info = 0;
-    EIGENPCA_BLAS(dpotrf_)("U", &size, at(first, first), &n, &info, 1);
-    lapack::require_success(std::min(info, 0), "dpotrf");
-    if (info != 0) return false;
     const int rest = first + size;
-    for (int col = rest; col < n; col += tile) {
-      const int cols = std::min(tile, n - col);
-      const int rows = col + cols - rest;
-      EIGENPCA_BLAS(dtrsm_)("L", "U", "T", "N", &size, &cols, &one, at(first, first), &n,
-                            at(first, col), &n, 1, 1, 1, 1);
-      EIGENPCA_BLAS(dgemm_)("T", "N", &rows, &cols, &size, &minus_one, at(first, rest), &n,
-                            at(first, col), &n, &one, at(rest, col), &n, 1, 1);
+    int info = 0;
+    {
+      const LapackTurn turn(1);
+      potrf("U", &size, at(first, first), &n, &info, 1);
     }
+    lapack::require_success(std::min(info, 0), "potrf");
+    if (info != 0) return false;
+    // The last columns are the longest, and go first.
+    const auto for_columns = [&](const auto& action) {
+      const Index count = ceil_div(n - rest, tile);
+      team.for_each(count, workers, [&](Index task, int) {
+        const int col = rest + static_cast<int>(count - 1 - task) * tile;
+        const LapackTurn turn(1);
+        action(col, std::min(tile, n - col));
+      });
+    };
+    for_columns([&](int col, int cols) {
+      trsm("L", "U", "T", "N", &size, &cols, &one, at(first, first), &n, at(first, col), &n, 1, 1,
+           1, 1);
+    });
+    for_columns([&](int col, int cols) {
+      const int rows = col + cols - rest;
+      gemm("T", "N", &rows, &cols, &size, &minus_one, at(first, rest), &n, at(first, col), &n, &one,
+           at(rest, col), &n, 1, 1);
+    });
   }
   return lower.diagonal().allFinite();  // OpenBLAS lets NaN pass
 }
+
+template bool cholesky(RowMatrix<float>&, Team&);
+template bool cholesky(Matrix&, Team&);
 
 }  // namespace eigenpca

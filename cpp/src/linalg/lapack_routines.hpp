@@ -42,4 +42,12 @@ void EIGENPCA_BLAS(dgemm_)(const char* transa, const char* transb, const int* m,
                            const int* k, const double* alpha, const double* a, const int* lda,
                            const double* b, const int* ldb, const double* beta, double* c,
                            const int* ldc, std::size_t, std::size_t);
+void EIGENPCA_BLAS(strsm_)(const char* side, const char* uplo, const char* trans, const char* diag,
+                           const int* m, const int* n, const float* alpha, const float* a,
+                           const int* lda, float* b, const int* ldb, std::size_t, std::size_t,
+                           std::size_t, std::size_t);
+void EIGENPCA_BLAS(sgemm_)(const char* transa, const char* transb, const int* m, const int* n,
+                           const int* k, const float* alpha, const float* a, const int* lda,
+                           const float* b, const int* ldb, const float* beta, float* c,
+                           const int* ldc, std::size_t, std::size_t);
 }

@@ -19,14 +19,14 @@ inline Span band_of_triangle(Index part, Index parts, Index size, Index multiple
 
 // Calls visit(i, row i up to the diagonal). Successive passes give a thread the same band as a
 // rule, and so find it in that thread's cache.
-template <class Visit>
-void for_each_lower_row(Matrix& lower, Team& team, const Visit& visit) {
+template <class T, class Visit>
+void for_each_lower_row(RowMatrix<T>& lower, Team& team, const Visit& visit) {
   constexpr double cell_cost = 30;  // of the square, in flops of the product kernel
   const int parts = team.parts(cell_cost * lower.size());
   team.for_each(parts, parts, [&](Index part, int) {
     const Span band = band_of_triangle(part, parts, lower.rows());
     for (Index i = band.first; i < band.end(); ++i)
-      visit(i, Eigen::Map<Eigen::RowVectorXd>(&lower(i, 0), i + 1));
+      visit(i, Eigen::RowVectorX<T>::Map(&lower(i, 0), i + 1));
   });
 }
 

@@ -160,8 +160,7 @@ class RoundingPacker final : public Packer {
   explicit RoundingPacker(const Oriented& matrix)
       : Packer(matrix.width()),
         reader_(matrix, kIntegerRows, kBand),
-        has_sums_(!matrix.transposed),
-        first_row_(matrix.first_row),
+        matrix_(matrix),
         words_(kernels::kRoundedWords, matrix.width()),
         scales_(matrix.width()),
         faint_(matrix.width()),
@@ -173,8 +172,7 @@ class RoundingPacker final : public Packer {
   void pack(Span rows) override {
     rows_ = rows.count;
     std::array<float, kIntegerRows> turns;
-    RandomStream random;
-    random.stir(static_cast<double>(first_row_ + rows.first));
+    RandomStream random = block_random(matrix_, rows);
     // Rows of few values lie on few circles, whose rounding has a bias that swings with the radius.
     const double gain = random_gain(random);
     reader_.set_gain(gain);
@@ -186,7 +184,8 @@ class RoundingPacker final : public Packer {
     for (Index index = 0; index < ceil_div(words_.cols(), kBand); ++index) {
       const Span cols = piece(index, kBand, words_.cols());
       const auto block = reader_.read(rows, cols);
-      tallier.add(block, rows.count, cols, has_sums_ ? reader_.root_weights() : nullptr, gain);
+      tallier.add(block, rows.count, cols, matrix_.transposed ? nullptr : reader_.root_weights(),
+                  gain);
       kernels::active_set().integers.round({block, rows.count, cols.count, turns.data(),
                                             &scales_[cols.first], &faint_[cols.first],
                                             words_.at(0, cols.first), false});
@@ -210,8 +209,7 @@ class RoundingPacker final : public Packer {
 
  private:
   Reader<float> reader_;
-  bool has_sums_;
-  Index first_row_;
+  Oriented matrix_;
   Packed<Word> words_;
   Eigen::VectorXf scales_, faint_;
   Vector steps_;

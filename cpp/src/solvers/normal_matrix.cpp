@@ -94,7 +94,8 @@ NormalMatrix::Harm NormalMatrix::harm_by_pairs(const Eigen::Ref<const Vector>& v
                      : std::max((own + errors.values[i]) / (2 * tolerance),
                                 (own + errors.residuals[i]) /
                                     contract.residual_allowance(values[i], values[0]));
-      allowances = std::min(allowances, by_pair);
+      // Neither has the rounding of the columns' factors, a roundoff of the value itself.
+      allowances = std::min(allowances, by_pair) + precision.roundoff * values[i] / tolerance;
       if (!transposed && allowances > 1 && allowances <= kMostIfUnsure &&
           own + errors.beyond_first_order[i] <= kUnmeasuredIfUnsure * 2 * tolerance &&
           static_cast<Index>(harm.unsure.size()) < vectors.cols() / kColumnsPerUnsure) {

@@ -77,6 +77,7 @@ std::optional<Solution> solve_scatter(Matrix lower, const Standardisation& stand
   const ScaledMatrix a(rows,
                        std::make_shared<const Scaling>(scaling_for(moments, standardisation)));
   if (!looks_trusted(a.scaling(), request)) return std::nullopt;
+  team.begin_pass(rows.n_rows(), 1);
   ScatterLadder ladder(job, NormalMatrix::given(a, std::move(lower), team), team);
   return try_to_climb(ladder);
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "passes/pair_errors.hpp"
+#include "solvers/spectrum.hpp"
 
 namespace eigenpca {
 namespace {
@@ -21,33 +22,29 @@ void RoundedRows::add(const RoundedRows& other) {
   squares += other.squares;
 }
 
-// At worst, later rows lift all the smaller values to this one. It then moves by the norm of the
-// random matrix A'R + R'A within that cluster, and by that of R'R.
-double RoundedRows::error_of_value(double value, double below) const {
-  if (empty()) return 0;
-  const double all = std::sqrt(variances.sum()), one = std::sqrt(variances.maxCoeff());
-  const double in_cluster = std::sqrt(value) * (all + kDeviations * one) +
-                            kEdge * one * std::sqrt(std::min(squares, below));
-  const double alone = 2 * kDeviations * one * std::sqrt(value);
-  return std::max(in_cluster, alone) +
-         std::pow(all + one * (std::sqrt(1.0 * count) + kDeviations), 2);
-}
-
-// A value may be off by 2 rtol t, and a residual by rtol sqrt(t_1 t). Both ratios fall as t and t_1
-// rise, so they are greatest for the lower bounds.
+// A value t may be off by 2 rtol t, and its residual by rtol sqrt(t_1 t). Both ratios fall as t and
+// t_1 rise, so they are greatest for the lower bounds.
 double RoundedRows::allowances(const LeadingValues& leading, double trace, double others,
                                double rtol) const {
-  const auto& [first, last, excess] = leading;
-  if (!(last > 0)) return HUGE_VAL;
-  double residual = others;
-  if (!empty()) {
-    const double all = std::sqrt(variances.sum()), one = std::sqrt(variances.maxCoeff());
-    residual += one * (std::sqrt(squares) + kDeviations * std::sqrt(first)) +
-                std::sqrt(last) * (all + kDeviations * one) + error_of_value(0, 0);
-  }
-  return std::max((others + error_of_value(last, trace - excess)) / (2 * last),
-                  residual / (std::sqrt(first) * std::sqrt(last))) /
-         rtol;
+  if (!(leading.next > 0)) return HUGE_VAL;
+  const double all = std::sqrt(variances.sum()), one = std::sqrt(variances.maxCoeff());
+  // With the norm of R'R.
+  const double for_all = others + std::pow(all + one * (std::sqrt(1.0 * count) + kDeviations), 2);
+  // At worst, later rows lift all the smaller values to t. It then moves by the norm of the random
+  // matrix A'R + R'A within that cluster, which holds no more of the rounded rows' squares than
+  // this.
+  const double in_cluster = std::min(squares, trace - leading.excess);
+  const auto of_value = [&](double t) {
+    const double deviations = kDeviations * one * std::sqrt(t);
+    return for_all + deviations +
+           std::max(deviations, all * std::sqrt(t) + kEdge * one * std::sqrt(in_cluster));
+  };
+  const double s1 = std::sqrt(leading.first), s = std::sqrt(leading.last);
+  const double of_residual =
+      for_all + one * (std::sqrt(squares) + kDeviations * (s1 + s)) + all * s;
+  return std::max({of_value(leading.last) / (2 * rtol * leading.last),
+                   of_residual / (rtol * s1 * s),
+                   of_value(leading.next) / (kDiscardedTolerance * leading.next)});
 }
 
 }  // namespace eigenpca

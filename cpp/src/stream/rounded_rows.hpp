@@ -14,10 +14,11 @@ namespace eigenpca {
 struct LeadingValues {
   double first = 0;
   double last = 0;
+  double next = 0;    // the first that is discarded
   double excess = 0;  // the sum of all, each less the last
 
   LeadingValues times(double factor) const {
-    return {factor * first, factor * last, factor * excess};
+    return {factor * first, factor * last, factor * next, factor * excess};
   }
 };
 
@@ -25,12 +26,9 @@ struct RoundedRows {
   bool empty() const { return count == 0; }
   void add(const RoundedRows& other);
 
-  // The most that they move a value of this size. Of their squares, those that lie in directions
-  // with no larger value add up to at most `below`.
-  double error_of_value(double value, double below) const;
-
-  // For the worst of the K leading pairs: the error over what `rtol` allows, where the scatter has
-  // this trace, and further errors of the norm `others`.
+  // Unless it is empty. For the worst of the K leading pairs: the error over what `rtol` allows,
+  // where the scatter has this trace, and further errors of the norm `others`. The next value must
+  // stay known too.
   double allowances(const LeadingValues& leading, double trace, double others, double rtol) const;
 
   Index count = 0;

@@ -17,7 +17,7 @@ constexpr double kLeastSquare = 1e-200;
 constexpr double kGreatestSquare = 1e200;
 // A certificate is sought for this many times the present bound first, so that few are needed.
 constexpr double kHeadroom = 3;
-constexpr double kLeastUsefulHeadroom = 1.35;
+constexpr double kLeastUsefulHeadroom = 1.15;
 // The least that is sought. It is enough for a long run of additions in float64.
 constexpr double kLeastHeadroom = 1.001;
 // In rtol: the most that D' may be of S's diagonal. A residual is within the root of the product of
@@ -30,30 +30,30 @@ constexpr double kFloat32RoundoffsIfSquare = 35;
 // The least eigenvalue of correlations that have not been seen is hoped to be this.
 constexpr double kHopedLeastValue = 0.1;
 // A Cholesky factorisation is that of a matrix within this many roundoffs of the trace. It is taken
-// in float32 if that is under this share of what it tests for, and one thread is enough.
+// in float32 if that is under this share of what it tests for.
 constexpr double kCholeskyRoundoffs = 16;
 constexpr double kMostMargin = 0.03;
-constexpr Index kLargestFloatCholesky = 1536;
 // Rows are rounded to 16 bits if that is expected to take no more than this of the allowance.
 constexpr double kMostExpected = 0.95;
 // An eigenvalue is first bounded by this many products, with a subspace of up to this share of all.
 constexpr int kSubspaceSteps = 3;
 constexpr double kMostSubspace = 0.25;
 
-Index subspace_for(Index count) { return round_up(count + 8, 8); }
+Index subspace_for(Index count) { return round_up(count + 7, 8); }
 
 // S scaled to a unit diagonal, without the constant columns' zeros, which become ones.
 template <class T>
 struct Correlation {
-  explicit Correlation(const Matrix& scatter)
+  Correlation(const Matrix& scatter, Team& team)
       : lower(scatter.rows(), scatter.cols()), norms(scatter.diagonal().cwiseSqrt()) {
     const Eigen::RowVectorXd factors =
         (norms.array() > 0).select(norms.cwiseInverse(), 0).transpose();
-    for (Index i = 0; i < norms.size(); ++i) {
-      lower.row(i).head(i) =
-          (factors[i] * scatter.row(i).head(i)).cwiseProduct(factors.head(i)).template cast<T>();
-      lower(i, i) = 1;
-    }
+    for_each_lower_row(lower, team, [&](Index i, auto row) {
+      row = (factors[i] * scatter.row(i).head(i + 1))
+                .cwiseProduct(factors.head(i + 1))
+                .template cast<T>();
+      row[i] = 1;
+    });
   }
 
   RowMatrix<T> lower;
@@ -66,15 +66,14 @@ bool exceeds(const Matrix& scatter, const Vector& diagonal, Team& team, bool may
   const auto squares = scatter.diagonal().array();
   const Vector shares = (squares > 0).select(diagonal.array() / squares, 0);
   const double margin = kCholeskyRoundoffs * kRoundoff<float> * scatter.rows();
-  if (may_be_coarse && scatter.rows() <= kLargestFloatCholesky &&
-      (squares == 0 || margin < kMostMargin * shares.array()).all()) {
-    Correlation<float> correlation(scatter);
+  if (may_be_coarse && (squares == 0 || margin < kMostMargin * shares.array()).all()) {
+    Correlation<float> correlation(scatter, team);
     correlation.lower.diagonal().array() -= (shares.array() + margin).cast<float>();
-    return cholesky(correlation.lower);
+    return cholesky(correlation.lower, team);
   }
-  Correlation<double> correlation(scatter);
+  Correlation<double> correlation(scatter, team);
   correlation.lower.diagonal() -= shares;
-  return cholesky(correlation.lower, team.size());
+  return cholesky(correlation.lower, team);
 }
 
 bool is_within_diagonal(const Matrix& scatter, const Vector& bound, double rtol) {
@@ -113,7 +112,7 @@ Vector allowed_for_components(const Matrix& scatter, const Accuracy& accuracy, b
                               Team& team) {
   const Eigen::ArrayX<bool> varying = scatter.diagonal().array() > 0;
   const Index count = std::clamp<Index>(varying.count(), 1, accuracy.max_components.value());
-  Correlation<double> correlation(scatter);
+  Correlation<double> correlation(scatter, team);
   correlation.lower.diagonal() = varying.cast<double>();
   const double scaled = eigenvalues(correlation.lower, count, quickly, team)[count - 1];
   const double plain = unscaled_values(scatter, count, quickly, team)[count - 1];
@@ -255,12 +254,13 @@ bool SumOfSquares::try_sealed(const Matrix& scatter, const ErrorBound& sum, cons
   const double others = norm_with_cut(scatter, sum.total());
   const auto holds = [&](const LeadingValues& values) {
     return others <= accuracy.rtol * values.last &&
-           all.allowances(values, scatter.trace(), others, accuracy.rtol) <= 1;
+           (all.empty() || all.allowances(values, scatter.trace(), others, accuracy.rtol) <= 1);
   };
   if (!holds(leading)) {
-    const Vector values = unscaled_values(scatter, accuracy.max_components.value(), true, team);
-    const double last = values[values.size() - 1];
-    const LeadingValues found{values[0], last, (values.array() - last).sum()};
+    const Index count = accuracy.max_components.value();
+    const Vector values = unscaled_values(scatter, count + 1, true, team);
+    const LeadingValues found{values[0], values[count - 1], values[count],
+                              (values.head(count).array() - values[count - 1]).sum()};
     if (!holds(found)) return false;
     leading = found;
     trace_of_leading = scatter.trace();
@@ -355,8 +355,8 @@ bool SumOfSquares::holds_relatively(const Accuracy& accuracy, Team& team) const 
 Matrix SumOfSquares::root(Team& team) const {
   if (form == Form::empty) return {};
   if (form == Form::root) return triangles.total(team.size());
-  Correlation<double> correlation(lower);
-  if (cholesky(correlation.lower, team.size())) {
+  Correlation<double> correlation(lower, team);
+  if (cholesky(correlation.lower, team)) {
     Matrix& factor = correlation.lower;
     for (Index i = 0; i < factor.rows(); ++i) {
       factor.row(i).head(i + 1) *= correlation.norms[i];
@@ -365,7 +365,7 @@ Matrix SumOfSquares::root(Team& team) const {
     factor.transposeInPlace();
     return std::move(factor);
   }
-  const SymmetricEigen eigen(Correlation<double>(lower).lower, team);
+  const SymmetricEigen eigen(Correlation<double>(lower, team).lower, team);
   return eigen.values().cwiseMax(0).cwiseSqrt().asDiagonal() * eigen.vectors(lower.rows()) *
          correlation.norms.asDiagonal();
 }

@@ -262,10 +262,10 @@ TEST(a_stream_checks_each_coarse_batch_and_its_root) {
   Scatter scatter = Scatter::about_mean(rows, true, kFloat32, team);
   const Moments moments = scatter.moments;
   const Addend addend = Addend::of(std::move(scatter)).value();
-  CHECK(matches_rows(addend, rows, moments, team));
+  CHECK(matches_rows(addend, rows, moments.centring(), team));
   Addend biased = addend;
   biased.lower *= 1 + 1e-4;
-  CHECK(!matches_rows(biased, rows, moments, team));
+  CHECK(!matches_rows(biased, rows, moments.centring(), team));
 
   SumOfSquares sum;
   CHECK(sum.try_add(addend, {1e-2, {}}, team));

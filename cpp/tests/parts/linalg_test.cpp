@@ -12,6 +12,7 @@ namespace {
 
 TEST(cholesky_tile_by_tile_is_the_whole_factor) {
   const LowThresholds low;
+  Team team(3);
   const Table A = noise(90, 53);
   const Matrix S = A.transpose() * A;
   const Matrix expected = S.llt().matrixL();
@@ -19,11 +20,14 @@ TEST(cholesky_tile_by_tile_is_the_whole_factor) {
     const Case of("tile", tile);
     tuning.cholesky_tile = tile;
     Matrix lower = S.triangularView<Eigen::Lower>();
-    CHECK(cholesky(lower, 2));
+    RowMatrix<float> floats = lower.cast<float>();
+    CHECK(cholesky(floats, team));
+    CHECK(Matrix(floats.cast<double>().triangularView<Eigen::Lower>()).isApprox(expected, 1e-5));
+    CHECK(cholesky(lower, team));
     CHECK(Matrix(lower.triangularView<Eigen::Lower>()).isApprox(expected, 1e-13));
     Matrix indefinite = S;
     indefinite(50, 50) = 0;
-    CHECK(!cholesky(indefinite, 2));
+    CHECK(!cholesky(indefinite, team));
   }
 }
 

@@ -6,6 +6,7 @@
 #include "api/build_model.hpp"
 #include "base/tuning.hpp"
 #include "harness.hpp"
+#include "kernels/dispatch.hpp"
 #include "reference.hpp"
 #include "solvers/job.hpp"
 
@@ -24,6 +25,10 @@ class LowThresholds {
   LowThresholds& operator=(const LowThresholds&) = delete;
   ~LowThresholds() { tuning = {}; }
 };
+
+inline void require_rounding() {
+  if (!kernels::active_set().integers.rounding_pays) skip("this set never rounds to 16 bits");
+}
 
 inline Job job_for(const Rows& rows, Index count, bool scale = false) {
   return {rows,

@@ -19,10 +19,6 @@ void require_integer_kernels() {
   if (!kernels::has_integer_kernels()) skip("this set has no integer kernels");
 }
 
-void require_rounding() {
-  if (!kernels::active_set().integers.rounding_pays) skip("this set never rounds to 16 bits");
-}
-
 Table whole_numbers(Index n, Index d, double least, double greatest) {
   return (least + (greatest - least) / 120 * measurements(n, d).array()).round();
 }

@@ -32,7 +32,9 @@ class Lanes:
         for index in indices:
             is_last = index == indices[-1]
             threads = self._threads if is_last else -(-self._threads // self._lanes)
-            pending.append((index, self._pool.submit(applied, work, index, self._cells(index), threads)))
+            pending.append(
+                (index, self._pool.submit(applied, work, index, self._cells(index), threads))
+            )
             while len(pending) > (0 if is_last else self._lanes):
                 done, future = pending.popleft()
                 total.take(future.result(), self._threads)
