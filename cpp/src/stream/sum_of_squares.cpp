@@ -5,16 +5,12 @@
 
 #include "input/checks.hpp"
 #include "linalg/decompositions.hpp"
-#include "linalg/packed.hpp"
-#include "linalg/symmetric_product.hpp"
 #include "linalg/triangle.hpp"
+#include "stream/value_bounds.hpp"
 
 namespace eigenpca {
 namespace {
 
-// Squares between these neither over- nor underflow when they are added up and scaled.
-constexpr double kLeastSquare = 1e-200;
-constexpr double kGreatestSquare = 1e200;
 // A certificate is sought for this many times the present bound first, so that few are needed.
 constexpr double kHeadroom = 3;
 constexpr double kLeastUsefulHeadroom = 1.15;
@@ -29,81 +25,11 @@ constexpr double kFloat32Roundoffs = 3;
 constexpr double kFloat32RoundoffsIfSquare = 35;
 // The least eigenvalue of correlations that have not been seen is hoped to be this.
 constexpr double kHopedLeastValue = 0.1;
-// A Cholesky factorisation is that of a matrix within this many roundoffs of the trace. It is taken
-// in float32 if that is under this share of what it tests for.
-constexpr double kCholeskyRoundoffs = 16;
-constexpr double kMostMargin = 0.03;
 // Rows are rounded to 16 bits if that is expected to take no more than this of the allowance.
 constexpr double kMostExpected = 0.95;
-// An eigenvalue is first bounded by this many products, with a subspace of up to this share of all.
-constexpr int kSubspaceSteps = 3;
-constexpr double kMostSubspace = 0.25;
-
-Index subspace_for(Index count) { return round_up(count + 7, 8); }
-
-// S scaled to a unit diagonal, without the constant columns' zeros, which become ones.
-template <class T>
-struct Correlation {
-  Correlation(const Matrix& scatter, Team& team)
-      : lower(scatter.rows(), scatter.cols()), norms(scatter.diagonal().cwiseSqrt()) {
-    const Eigen::RowVectorXd factors =
-        (norms.array() > 0).select(norms.cwiseInverse(), 0).transpose();
-    for_each_lower_row(lower, team, [&](Index i, auto row) {
-      row = (factors[i] * scatter.row(i).head(i + 1))
-                .cwiseProduct(factors.head(i + 1))
-                .template cast<T>();
-      row[i] = 1;
-    });
-  }
-
-  RowMatrix<T> lower;
-  Vector norms;
-};
-
-// Whether S - diag(diagonal) is positive definite. Float32 can tell that if it is asked for a
-// little more, and so may say no where it only just is.
-bool exceeds(const Matrix& scatter, const Vector& diagonal, Team& team, bool may_be_coarse = true) {
-  const auto squares = scatter.diagonal().array();
-  const Vector shares = (squares > 0).select(diagonal.array() / squares, 0);
-  const double margin = kCholeskyRoundoffs * kRoundoff<float> * scatter.rows();
-  if (may_be_coarse && (squares == 0 || margin < kMostMargin * shares.array()).all()) {
-    Correlation<float> correlation(scatter, team);
-    correlation.lower.diagonal().array() -= (shares.array() + margin).cast<float>();
-    return cholesky(correlation.lower, team);
-  }
-  Correlation<double> correlation(scatter, team);
-  correlation.lower.diagonal() -= shares;
-  return cholesky(correlation.lower, team);
-}
 
 bool is_within_diagonal(const Matrix& scatter, const Vector& bound, double rtol) {
   return (bound.array() <= kMostOfDiagonal * rtol * scatter.diagonal().array()).all();
-}
-
-bool is_quick(const Accuracy& accuracy, Index size) {
-  return subspace_for(std::min(accuracy.max_components.value_or(size), size)) <=
-         kMostSubspace * size;
-}
-
-// The largest eigenvalues. Quickly, they are lower bounds on those instead, as any Ritz values are:
-// the ones of a random subspace after a few products.
-Vector eigenvalues(const Matrix& lower, Index count, bool quickly, Team& team) {
-  if (!quickly) return SymmetricEigen(lower, team).values().head(count);
-  const SymmetricProduct<double> times(lower, Vector::Ones(lower.rows()), team);
-  RandomStream random;
-  Matrix basis;
-  Matrix images = random_matrix(subspace_for(count), lower.rows(), random);
-  for (int step = 0; step < kSubspaceSteps; ++step) {
-    basis.swap(images);
-    if (step > 0) orthonormalise_rows(basis, 1);
-    images = times(basis);
-  }
-  return SymmetricEigen(multiply_transposed(images, basis, team), team).values().head(count);
-}
-
-Vector unscaled_values(const Matrix& scatter, Index count, bool quickly, Team& team) {
-  const double unit = std::max(scatter.diagonal().maxCoeff(), kLeastSquare);
-  return unit * eigenvalues(scatter / unit, count, quickly, team);
 }
 
 // The greatest D that the K-th eigenvalue allows, with and without scaling. Half goes to the
@@ -114,8 +40,8 @@ Vector allowed_for_components(const Matrix& scatter, const Accuracy& accuracy, b
   const Index count = std::clamp<Index>(varying.count(), 1, accuracy.max_components.value());
   Correlation<double> correlation(scatter, team);
   correlation.lower.diagonal() = varying.cast<double>();
-  const double scaled = eigenvalues(correlation.lower, count, quickly, team)[count - 1];
-  const double plain = unscaled_values(scatter, count, quickly, team)[count - 1];
+  const double scaled = leading_values(correlation.lower, count, quickly, team)[count - 1];
+  const double plain = leading_values(scatter, count, quickly, team)[count - 1];
   return accuracy.rtol / 2 * (scaled * scatter.diagonal()).cwiseMin(plain);
 }
 
@@ -153,7 +79,8 @@ std::optional<Certificate> certify(const Matrix& scatter, const ErrorBound& erro
     return Certificate{std::move(allowed), false};
   };
   // Float32's errors leave the relative bound little headroom, and the other a great deal.
-  const bool has_quick = is_quick(accuracy, scatter.rows());
+  const bool has_quick =
+      are_quick(accuracy.max_components.value_or(scatter.rows()), scatter.rows());
   const bool goes_first = has_quick && !error.random.isZero(0);
   if (auto certificate = goes_first ? for_components(true) : std::nullopt) return certificate;
   if (auto allowed =
@@ -247,7 +174,8 @@ bool SumOfSquares::try_unsealed(const Matrix& scatter, const ErrorBound& sum,
 // Float64 sums are left to the relative bound, which lasts longer.
 bool SumOfSquares::try_sealed(const Matrix& scatter, const ErrorBound& sum, const RoundedRows& all,
                               const Accuracy& accuracy, Team& team) {
-  if (!accuracy.is_sealed || sum.random.isZero(0) || !is_quick(accuracy, scatter.rows()) ||
+  if (!accuracy.is_sealed || sum.random.isZero(0) ||
+      !are_quick(accuracy.max_components.value_or(scatter.rows()), scatter.rows()) ||
       !(scatter.diagonal().array() <= kGreatestSquare).all()) {
     return false;
   }
@@ -258,7 +186,7 @@ bool SumOfSquares::try_sealed(const Matrix& scatter, const ErrorBound& sum, cons
   };
   if (!holds(leading)) {
     const Index count = accuracy.max_components.value();
-    const Vector values = unscaled_values(scatter, count + 1, true, team);
+    const Vector values = leading_values(scatter, count + 1, true, team);
     const LeadingValues found{values[0], values[count - 1], values[count],
                               (values.head(count).array() - values[count - 1]).sum()};
     if (!holds(found)) return false;
