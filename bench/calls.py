@@ -141,6 +141,9 @@ CALLS: dict[str, Callable[[], Calls]] = {
     "`project`: 300 such rows": lambda: _rows_under_model(
         falling(3000, 1024, float32), 96, "project", 300
     ),
+    "`project`: 3 rows of 3,072 float32 to 256": lambda: _rows_under_model(
+        falling(1000, 3072, float32), 256, "project", 3
+    ),
     "`project`: 400,000 x 60 float32 to 2": lambda: _rows_under_model(
         falling(400_000, 60, float32), 2, "project"
     ),

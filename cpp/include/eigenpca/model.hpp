@@ -142,7 +142,7 @@ class Model {
   }
 
   // The same into memory that the caller owns, which must not overlap the input. One dense row is
-  // mapped without any allocation.
+  // mapped without any allocation, unless the components have over 2^19 cells.
   EIGENPCA_API void project(const Input& X, const Output& Z, int threads = 0,
                             const Progress& = {}) const;
   EIGENPCA_API void recover(const Input& Z, const Output& X, int threads = 0,

@@ -40,23 +40,35 @@ struct SplitShift {
   Vector rest;
 };
 
-// What the threads of a pass share.
 template <class T>
-class LineForm {
+bool can_stay_in_place(const Rows& rows) {
+  return !rows.is_weighted() && are_plain_rows(rows) &&
+         (is_exact_in_float(rows.type()) || rows.type() == type_of<T>());
+}
+
+// What the readers of a pass share.
+template <class T>
+struct LineSource {
+  bool is_in_place() const { return shift != nullptr; }
+
+  const Oriented matrix;
+  const T* shift = nullptr;  // the nearest T to it, if the rows are read in place
+};
+
+// That, with the corrections for what rows in place leave out.
+template <class T>
+class LineForm : public LineSource<T> {
  public:
-  explicit LineForm(const Oriented& matrix, bool may_stay = true) : matrix(matrix) {
-    if (may_stay && can_read_in_place(matrix)) shift_.emplace(matrix.centring.shift);
+  using LineSource<T>::matrix;
+
+  explicit LineForm(const Oriented& given) : LineSource<T>{given} {
+    if (can_read_in_place(given)) this->shift = shift_.emplace(given.centring.shift).nearest.data();
   }
 
   static bool can_read_in_place(const Oriented& matrix) {
-    const Rows& rows = matrix.rows;
-    return !matrix.transposed && !rows.is_weighted() && are_plain_rows(rows) &&
-           (is_exact_in_float(rows.type()) || rows.type() == type_of<T>()) &&
+    return !matrix.transposed && can_stay_in_place<T>(matrix.rows) &&
            are_tame<T>(matrix.centring.factor);
   }
-
-  bool is_in_place() const { return shift_.has_value(); }
-  const T* shift() const { return shift_ ? shift_->nearest.data() : nullptr; }
 
   // With U = V diag(factor), M V' = B U' - 1 (U offset)'. Returns U, and that correction.
   std::pair<Plain<T>, Eigen::RowVectorXd> prepared(const ConstMatrixRef& vectors) const {
@@ -77,8 +89,6 @@ class LineForm {
     }
   }
 
-  const Oriented matrix;
-
  private:
   std::optional<SplitShift<T>> shift_;
 };
@@ -88,38 +98,38 @@ template <class T>
 class LineReader {
  public:
   // For blocks of at most this size.
-  LineReader(const LineForm<T>& form, Index rows, Index cols)
-      : form_(form), reader_(form.matrix, rows, cols) {
-    if (form.is_in_place() && is_short(form.matrix.rows.type()))
-      floats_ = Plain<float>(std::min(rows, form.matrix.length()), cols);
+  LineReader(const LineSource<T>& source, Index rows, Index cols)
+      : source_(source), reader_(source.matrix, rows, cols) {
+    if (source.is_in_place() && is_short(source.matrix.rows.type()))
+      floats_ = Plain<float>(std::min(rows, source.matrix.length()), cols);
   }
 
   // Valid until the next read.
   kernels::Lines<T> read(Span rows, Span cols) {
-    if (!form_.is_in_place()) return lines_of<T>(reader_.read_plain(rows, cols));
-    window_ = form_.matrix.rows.source().window(rows, cols);
+    if (!source_.is_in_place()) return lines_of<T>(reader_.read_plain(rows, cols));
+    window_ = source_.matrix.rows.source().window(rows, cols);
     const DenseView& view = *window_->cells.dense();
     if (is_short(view.type)) {
       for (Index i = 0; i < rows.count; ++i)
         read_line(along_row(view, i, window_->local(cols).first), cols.count, floats_.row(i));
-      return lines_of<T>(floats_.corner(rows.count, cols.count), form_.shift() + cols.first);
+      return lines_of<T>(floats_.corner(rows.count, cols.count), source_.shift + cols.first);
     }
     return {address(view, 0, window_->local(cols).first),
             view.type == Type::float32,
             rows.count,
             cols.count,
             view.row_stride / size_of(view.type),
-            form_.shift() + cols.first};
+            source_.shift + cols.first};
   }
 
   // What to prefetch for a later block. Lines in place fetch themselves.
   kernels::Lookahead locate(Span rows, Span cols) const {
-    const kernels::Lookahead ahead = form_.matrix.locate(rows, cols);
-    return form_.is_in_place() && floats_.rows() == 0 ? kernels::Lookahead{} : ahead;
+    const kernels::Lookahead ahead = source_.matrix.locate(rows, cols);
+    return source_.is_in_place() && floats_.rows() == 0 ? kernels::Lookahead{} : ahead;
   }
 
  private:
-  const LineForm<T>& form_;
+  const LineSource<T>& source_;
   Reader<T> reader_;
   std::optional<Window> window_;
   Plain<float> floats_;

@@ -1,7 +1,6 @@
 #include "model/dense_scores.hpp"
 
 #include <algorithm>
-#include <optional>
 #include <type_traits>
 
 #include "base/tuning.hpp"
@@ -18,9 +17,11 @@ constexpr Index kMostWidenedInPlace = 8;
 // So it is past this many where rows of floats lie whole pages apart, and evict each other.
 constexpr Index kMostPagesApartInPlace = 16;
 constexpr Index kPageBytes = 4096;
+// Fewer such rows do not repay setting up for that.
+constexpr Index kLeastRowsToCopy = 64;
 
 bool are_pages_apart(const Rows& rows) {
-  if (rows.n_rows() < 2) return false;
+  if (rows.n_rows() < kLeastRowsToCopy) return false;
   return rows.source().window({0, 2}, {0, 1}).cells.dense()->row_stride % kPageBytes == 0;
 }
 
@@ -35,12 +36,16 @@ void score_dense_rows(const ModelState& model, const Rows& rows, bool keeps_rows
   const Index most_in_place = widens    ? kMostWidenedInPlace
                               : clashes ? kMostPagesApartInPlace
                                         : count;
+  const FloatCopy* const copy = std::is_same_v<T, float> ? &model.float_copy() : nullptr;
+  LineSource<T> source{{rows, model.centring}};
   // Rows in place would need the scales in the components, which are kept without them.
-  const LineForm<T> form({rows, model.centring}, !model.is_scaled && count <= most_in_place);
-  std::optional<FloatCopy> made;
-  const FloatCopy* copy = nullptr;
-  if constexpr (std::is_same_v<T, float>)
-    copy = model.float_copy ? &*model.float_copy : &made.emplace(model);
+  if (!model.is_scaled && count <= most_in_place && can_stay_in_place<T>(rows)) {
+    if constexpr (std::is_same_v<T, float>) {
+      source.shift = copy->high.data();
+    } else {
+      source.shift = model.mean.data();
+    }
+  }
   const auto components = [&](Span own, Span cols) {
     if constexpr (std::is_same_v<T, float>) {
       return copy->components.map().block(own.first, cols.first, own.count, cols.count);
@@ -61,17 +66,17 @@ void score_dense_rows(const ModelState& model, const Rows& rows, bool keeps_rows
       const auto lines = reader.read(block.rows, cols);
       add_dots(lines, components(own, cols), scores, reader.locate(block.next_rows, cols));
     }
-    if (copy != nullptr && form.is_in_place())
+    if (copy != nullptr && source.is_in_place())
       scores.rowwise() -= copy->low_scores.segment(own.first, own.count);
     take(block, own.first, scores);
   };
-  Sweep sweep = Sweep::dense(form.matrix, block_rows, parts);
+  Sweep sweep = Sweep::dense(source.matrix, block_rows, parts);
   if (rows.n_rows() <= block_rows && !keeps_rows_whole) {
     // Each thread keeps its components in its own cache, and touches little that another has.
     sweep.stretches = 1;
     sweep.bands = std::min<Index>(parts, ceil_div(count, kernels::kRowMultiple));
     return sweep.run(team, [&, bands = sweep.bands](const Block& block) {
-      LineReader<T> reader(form, block_rows, width);
+      LineReader<T> reader(source, block_rows, width);
       Matrix scores;
       score(block, stretch(block.band, bands, count, kernels::kRowMultiple), reader, scores);
     });
@@ -79,7 +84,7 @@ void score_dense_rows(const ModelState& model, const Rows& rows, bool keeps_rows
   Slots<LineReader<T>> readers(parts);
   Slots<Matrix> buffers(parts);
   sweep.run(team, [&](const Block& block) {
-    score(block, {0, count}, readers.at(block.worker, form, block_rows, width),
+    score(block, {0, count}, readers.at(block.worker, source, block_rows, width),
           buffers.at(block.worker));
   });
 }

@@ -43,7 +43,7 @@ void blank_left_out(const ModelState& model, const OutputView& out) {
 template <class T>
 bool project_dense(const ModelState& model, const Rows& rows, const OutputView& out, Team& team) {
   const bool is_packed_and_balanced =
-      std::is_same_v<T, float> && model.float_copy && suits_balancing(model);
+      std::is_same_v<T, float> && keeps_packed(model) && suits_balancing(model);
   if (model.n_components() > tuning.most_thin_components &&
       rows.n_rows() > (is_packed_and_balanced ? kMostThinIfBalanced : tuning.most_thin_rows)) {
     return map_blocks<T>(model, Direction::project, rows, out, team);
@@ -61,16 +61,11 @@ bool project_dense(const ModelState& model, const Rows& rows, const OutputView& 
 template <class T>
 bool map_in(const ModelState& model, Direction direction, const Input& in, const OutputView& out,
             int threads, const Progress& progress) {
-  const bool has_row_route = std::is_same_v<T, double> || model.float_copy;
   const bool projects = direction == Direction::project;
   const std::vector<Index>& places = places_for(model, direction);
   if (in.dense() != nullptr && places.empty() &&
-      in.rows() <= (projects && has_row_route ? kFewRowsToProject : kFewRows)) {
-    bool finite = true;
-    for (Index row = 0; row < in.rows(); ++row) {
-      finite &= has_row_route ? map_row<T>(model, direction, *in.dense(), row, out)
-                              : map_row<double>(model, direction, *in.dense(), row, out);
-    }
+      in.rows() <= (projects ? kFewRowsToProject : kFewRows)) {
+    const bool finite = map_row_by_row<T>(model, direction, *in.dense(), out, threads);
     if (progress) progress(in.rows(), in.rows());
     return finite;
   }

@@ -15,10 +15,10 @@ template <class T>
 bool map_blocks(const ModelState& model, Direction direction, const Rows& rows,
                 const OutputView& out, Team& team);
 
-// One dense row, without allocating. In float32 only if the model has a float copy.
+// A few dense rows. Threads share out the result's columns.
 template <class T>
-bool map_row(const ModelState& model, Direction direction, const DenseView& in, Index row,
-             const OutputView& out);
+bool map_row_by_row(const ModelState& model, Direction direction, const DenseView& in,
+                    const OutputView& out, int threads);
 
 template <class T>
 bool project_sparse(const ModelState& model, const Rows& rows, const OutputView& out, Team& team);

@@ -12,7 +12,6 @@ namespace {
 
 // Products of two numbers within this of 1 lose nothing that matters to float32's range.
 constexpr double kFloatReach = 1e30;
-constexpr Index kLargestFloatCopy = Index{1} << 19;
 
 bool within_float_reach(const Vector& values) {
   const auto size = values.array().abs();
@@ -42,10 +41,11 @@ void check_invariants(const ModelData& data) {
 
 FloatCopy::FloatCopy(const ModelData& model)
     : components(Plain<float>::of(model.components)),
-      high(model.mean.cast<float>()),
-      low((model.mean - high.cast<double>()).cast<float>()),
+      high(Plain<float>::of(model.mean.transpose())),
+      low((model.mean - high.map().transpose().cast<double>()).cast<float>()),
       factor(model.scale.cwiseInverse().cast<float>()),
-      low_scores(model.components.lazyProduct(model.mean - high.cast<double>())) {}
+      low_scores(model.components.lazyProduct(model.mean - high.map().transpose().cast<double>())) {
+}
 
 ModelState::ModelState(ModelData data) : ModelData(std::move(data)) {
   check_invariants(*this);
@@ -73,7 +73,12 @@ ModelState::ModelState(ModelData data) : ModelData(std::move(data)) {
   is_scaled = (scale.array() != 1).any();
   fits_float = within_float_reach(scale) && within_float_reach(from_scores) &&
                mean.cwiseAbs().maxCoeff() < kFloatReach;
-  if (fits_float && components.size() <= kLargestFloatCopy) float_copy.emplace(*this);
+  if (fits_float && is_small()) float_copy();
+}
+
+const FloatCopy& ModelState::float_copy() const {
+  std::call_once(copied_once_, [&] { float_copy_.emplace(*this); });
+  return float_copy_.value();
 }
 
 Model::Model(std::shared_ptr<const ModelState> state) : state_(std::move(state)) {}

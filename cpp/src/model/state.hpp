@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "eigenpca/model.hpp"
@@ -60,8 +61,9 @@ struct FloatCopy {
   explicit FloatCopy(const ModelData& model);
 
   Plain<float> components;
-  Eigen::VectorXf high, low, factor;  // the mean in two parts, and 1 / scale
-  Eigen::RowVectorXd low_scores;      // of the second part, unscaled
+  Plain<float> high;              // the mean's first part, as a row
+  Eigen::VectorXf low, factor;    // its second, and 1 / scale
+  Eigen::RowVectorXd low_scores;  // of the second part, unscaled
 };
 
 // The components as the right operand of projection or of recovery.
@@ -71,12 +73,23 @@ struct PackedComponents {
   std::optional<Balance<T>> balance;  // if they are balanced
 };
 
+template <class T>
+struct KeptComponents {
+  std::once_flag once;
+  PackedComponents<T> components;
+};
+
 struct ModelState : ModelData {
   // Throws std::invalid_argument if the data contradict each other.
   explicit ModelState(ModelData data);
 
   Index n_components() const { return components.rows(); }
   Index cols() const { return components.cols(); }
+
+  // Whether a row is promised to be mapped without any allocation, and so on the caller's thread.
+  bool is_small() const { return components.size() <= Index{1} << 19; }
+  // Only if it fits_float. Unless the model is small, it is made on first use.
+  const FloatCopy& float_copy() const;
 
   Naming naming() const {
     return {"X", &origin.feature_names, "drop the row, or fill it with model.impute(X)"};
@@ -93,13 +106,16 @@ struct ModelState : ModelData {
   Vector feature_weights;
   std::vector<Index> left_out;
   std::vector<Index> places;  // for Rows, with zeros for the columns that were left out; else empty
-  std::optional<FloatCopy> float_copy;  // if it is small
-  // Beside that, for each direction from its first use with many rows.
-  mutable std::array<std::once_flag, 2> packed_once;
-  mutable std::array<PackedComponents<float>, 2> packed_floats;
+  // For each type and direction, from its first use with many rows.
+  mutable std::tuple<std::array<KeptComponents<float>, 2>, std::array<KeptComponents<double>, 2>>
+      packed;
   // Q's distribution for new rows takes a simulation, which is run on first use.
   mutable std::mutex held_out_mutex;
   mutable std::optional<Cumulants> held_out;
+
+ private:
+  mutable std::once_flag copied_once_;
+  mutable std::optional<FloatCopy> float_copy_;
 };
 
 // What projecting or recovering this many dense rows costs.

@@ -240,6 +240,34 @@ TEST(rows_are_projected_alike_whether_or_not_they_are_packed) {
   }
 }
 
+TEST(a_few_rows_are_mapped_alike_on_any_number_of_threads) {
+  const LowThresholds low;
+  for (const auto& [d, count] : {std::pair{37, 5}, {2100, 19}, {30'000, 19}}) {
+    const Table X = measurements(20, d);
+    const Model model = fit(X, keeping(count));
+    const auto check_in = [&, d = d, count = count](auto zero, double rtol) {
+      using Cells = RowMatrix<decltype(zero)>;
+      for (Index n = 1; n <= 9; ++n) {
+        const Case of("d", d, "rows", n, "rtol", rtol);
+        const Cells given = X.topRows(n).cast<decltype(zero)>();
+        const Table scores = (given.template cast<double>().rowwise() - model.mean().transpose()) *
+                             model.components().transpose();
+        const Table rows = (scores * model.components()).rowwise() + model.mean().transpose();
+        Cells Z(n, count), Z_shared(n, count), back(n, d), back_shared(n, d);
+        model.project(given, Z, 1);
+        model.project(given, Z_shared, 3);
+        model.recover(Z, back, 1);
+        model.recover(Z, back_shared, 3);
+        CHECK(Z.template cast<double>().isApprox(scores, rtol));
+        CHECK(back.template cast<double>().isApprox(rows, rtol));
+        CHECK(!kernels::active_set().has_fixed_sums || (Z == Z_shared && back == back_shared));
+      }
+    };
+    check_in(0.0F, 1e-6);
+    check_in(0.0, 1e-13);
+  }
+}
+
 TEST(rows_that_are_mapped_and_measured_in_bands_give_the_same) {
   const LowThresholds low;
   const Table X = measurements(150, 250);

@@ -84,8 +84,10 @@ void dots_from(const ThinProduct<T> job) {
     const Index cols = smaller(kDotSlab, lines.length - col);
     const Index steps = cols / kLanes<T> + 1;
     for (Index row = first, height = 0; row < end; row += height) {
-      // A tile of two lines waits on the vectors' loads, so the last eight go four and four.
-      const bool is_even = kDotLines > 4 && (end - row == 8 || end - row == 4);
+      // A tile of two lines waits on the vectors' loads, so the last seven or eight go as two of
+      // four.
+      const Index left = end - row;
+      const bool is_even = kDotLines > 4 && (left == 3 || left == 4 || left == 7 || left == 8);
       height = is_even ? 4 : kDotLines;
       // With nothing else to fetch, each group of vectors fetches one line of the next tile.
       const bool wraps = row + height >= end && col + kDotSlab < lines.length;
@@ -102,7 +104,7 @@ void dots_from(const ThinProduct<T> job) {
           dot_tile<T, Source, shifted, 4, kDotVectors>(job, row, v, col, cols, ahead);
         } else if (last_vector - v <= 2) {
           dot_tile<T, Source, shifted, kDotLines, 2>(job, row, v, col, cols, ahead);
-        } else if (end - row <= 2) {
+        } else if (left <= 2) {
           dot_tile<T, Source, shifted, 2, kDotVectors>(job, row, v, col, cols, ahead);
         } else {
           dot_tile<T, Source, shifted, kDotLines, kDotVectors>(job, row, v, col, cols, ahead);
