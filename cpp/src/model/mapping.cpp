@@ -43,7 +43,7 @@ void blank_left_out(const ModelState& model, const OutputView& out) {
 template <class T>
 bool project_dense(const ModelState& model, const Rows& rows, const OutputView& out, Team& team) {
   const bool is_packed_and_balanced =
-      std::is_same_v<T, float> && keeps_packed(model) && suits_balancing(model);
+      std::is_same_v<T, float> && !model.is_huge() && suits_balancing(model);
   if (model.n_components() > tuning.most_thin_components &&
       rows.n_rows() > (is_packed_and_balanced ? kMostThinIfBalanced : tuning.most_thin_rows)) {
     return map_blocks<T>(model, Direction::project, rows, out, team);
@@ -62,10 +62,13 @@ template <class T>
 bool map_in(const ModelState& model, Direction direction, const Input& in, const OutputView& out,
             int threads, const Progress& progress) {
   const bool projects = direction == Direction::project;
+  // So few rows are no reason to copy a huge model.
+  const bool has_row_route = std::is_same_v<T, double> || !model.is_huge();
   const std::vector<Index>& places = places_for(model, direction);
   if (in.dense() != nullptr && places.empty() &&
-      in.rows() <= (projects ? kFewRowsToProject : kFewRows)) {
-    const bool finite = map_row_by_row<T>(model, direction, *in.dense(), out, threads);
+      in.rows() <= (projects && has_row_route ? kFewRowsToProject : kFewRows)) {
+    const auto by_row = has_row_route ? map_row_by_row<T> : map_row_by_row<double>;
+    const bool finite = by_row(model, direction, *in.dense(), out, threads);
     if (progress) progress(in.rows(), in.rows());
     return finite;
   }

@@ -10,7 +10,6 @@ namespace {
 // only models whose typical row is under this share of that.
 constexpr double kLongestBalanced = 1000;
 constexpr double kTypicalBalanced = 0.25;
-constexpr Index kMostKeptCells = Index{1} << 22;
 
 // With features that are the columns of R, the factors are applied while packing.
 template <class T>
@@ -41,8 +40,6 @@ PackedComponents<T> packed_components(const ModelState& model, bool recovers) {
 
 }  // namespace
 
-bool keeps_packed(const ModelState& model) { return model.components.size() <= kMostKeptCells; }
-
 double longest_balanced(const ModelState& model) {
   return kLongestBalanced * std::sqrt(model.variance.minCoeff());
 }
@@ -55,7 +52,7 @@ bool suits_balancing(const ModelState& model) {
 template <class T>
 const PackedComponents<T>& components_for(const ModelState& model, bool recovers,
                                           PackedComponents<T>& own) {
-  if (!keeps_packed(model)) return own = packed_components<T>(model, recovers);
+  if (model.is_huge()) return own = packed_components<T>(model, recovers);
   KeptComponents<T>& kept =
       std::get<std::array<KeptComponents<T>, 2>>(model.packed)[recovers ? 1 : 0];
   std::call_once(kept.once, [&] { kept.components = packed_components<T>(model, recovers); });

@@ -10,7 +10,6 @@ bool suits_balancing(const ModelState& model);
 double longest_balanced(const ModelState& model);
 
 // Unless the model is huge, it keeps them; otherwise they are made in `own`.
-bool keeps_packed(const ModelState& model);
 template <class T>
 const PackedComponents<T>& components_for(const ModelState& model, bool recovers,
                                           PackedComponents<T>& own);

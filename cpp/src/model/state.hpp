@@ -88,6 +88,8 @@ struct ModelState : ModelData {
 
   // Whether a row is promised to be mapped without any allocation, and so on the caller's thread.
   bool is_small() const { return components.size() <= Index{1} << 19; }
+  // Whether its components are too many to be kept packed.
+  bool is_huge() const { return components.size() > Index{1} << 22; }
   // Only if it fits_float. Unless the model is small, it is made on first use.
   const FloatCopy& float_copy() const;
 

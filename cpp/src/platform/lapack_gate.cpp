@@ -1,6 +1,7 @@
 #include "platform/lapack_gate.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <cstdlib>
 #include <mutex>
@@ -43,10 +44,10 @@ struct Gate {
   int count = 0;            // in force while there are holders
   int count_before = 0;     // what the last holder puts back
   bool has_forked = false;  // a fork ends OpenBLAS's threads, and the next call starts them all
-  std::thread::id exiting;  // once set, only this thread may enter
+  std::atomic<std::thread::id> exiting{std::thread::id()};  // once set, only this thread may enter
 
   bool is_open() const {
-    return exiting == std::thread::id() || exiting == std::this_thread::get_id();
+    return exiting.load() == std::thread::id() || exiting.load() == std::this_thread::get_id();
   }
 
   void wait_until_empty(std::unique_lock<std::mutex>& lock, bool until_open = false) {
@@ -109,6 +110,8 @@ void check_threads(int requested) {
 
 int thread_count(int requested) {
   check_threads(requested);
+  // The workers of a call from a later exit handler could not pass the gate.
+  if (gate->exiting.load() != std::thread::id()) return 1;
   constexpr int most = 1024;
   return requested > 0 ? std::min(requested, most) : std::clamp(users_limit(), 1, usable_cores());
 }
