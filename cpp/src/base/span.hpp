@@ -25,6 +25,11 @@ inline Span piece(Index index, Index size, Index length) {
   return {first, std::min(size, length - first)};
 }
 
+inline Span piece(Index index, Index size, Span all) {
+  const Span own = piece(index, size, all.count);
+  return {all.first + own.first, own.count};
+}
+
 // The part-th of `parts` even stretches of [0, length), cut at multiples of `multiple`. May be
 // empty.
 inline Span stretch(Index part, Index parts, Index length, Index multiple = 1) {

@@ -37,6 +37,8 @@ struct Tuning {
   Index blocks_per_carry = 64;
   // A triangular factor takes in this many others before it joins one of the next level.
   Index triangles_per_level = 64;
+  // The totals of this many sparse columns stay in the second-level cache.
+  Index sparse_band_cols = 4096;
   // Longer rows are projected and measured in bands of this many columns; a multiple of 96.
   Index band_cols = 4608;
 

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "input/sparse_view.hpp"
+#include "linalg/aligned.hpp"
+#include "platform/processor.hpp"
 
 namespace eigenpca {
 
@@ -13,17 +15,31 @@ Vector sparse_offset(const Centring& centring) {
   return offset;
 }
 
+Span far_among(const Centring& centring, Span cols) {
+  const std::vector<Index>& far = centring.far_columns;
+  const auto first = std::lower_bound(far.begin(), far.end(), cols.first);
+  return {first - far.begin(), std::lower_bound(first, far.end(), cols.end()) - first};
+}
+
 template <class T>
-const kernels::SparseBlock<T>& SparseReader<T>::read_stored(Span rows) {
+const kernels::SparseBlock<T>& SparseReader<T>::read_stored(Span rows, Span cols) {
   resized(root_weights_, rows.count).setOnes();
   if (rows_.is_weighted()) rows_.root_weights(rows, root_weights_.data());
-  window_ = rows_.source().window(rows, {0, rows_.cols()});
+  window_ = rows_.source().window(rows, cols);
+  cols_ = cols;
+  far_span_ = far_among(centring_, cols);
+  far_.reset();
   const SparseView& view = *window_->cells.sparse();
-  std::vector<Index>& starts = converted_.starts;
+  return stored_ = cols.count == rows_.cols() ? whole_rows(view) : band_of_rows(view);
+}
+
+// Copies only what has another type.
+template <class T>
+kernels::SparseBlock<T> SparseReader<T>::whole_rows(const SparseView& view) {
   with_indices(view,
-               [&](const auto* all, const auto*) { starts.assign(all, all + rows.count + 1); });
-  const Span entries{starts.front(), starts.back() - starts.front()};
-  kernels::SparseBlock<T> block{starts.data(), nullptr, nullptr, rows.count};
+               [&](const auto* all, const auto*) { origins_.assign(all, all + view.rows + 1); });
+  const Span entries{origins_.front(), origins_.back() - origins_.front()};
+  kernels::SparseBlock<T> block{origins_.data(), nullptr, nullptr, view.rows};
   if (view.index_type == Type::int32) {
     block.columns = static_cast<const std::int32_t*>(view.columns) + entries.first;
   } else {
@@ -38,14 +54,42 @@ const kernels::SparseBlock<T>& SparseReader<T>::read_stored(Span rows) {
     read_line(values_from(view, entries.first), entries.count, converted_.values.data());
     block.values = converted_.values.data();
   }
-  far_.reset();
-  return stored_ = block;
+  return block;
 }
 
 template <class T>
-kernels::SparseBlock<T> SparseReader<T>::read(Span rows) {
-  const kernels::SparseBlock<T> stored = read_stored(rows);
-  return centring_.far_columns.empty() ? stored : with_far_columns(stored);
+kernels::SparseBlock<T> SparseReader<T>::band_of_rows(const SparseView& view) {
+  auto& [starts, columns, values] = converted_;
+  origins_.resize(view.rows);
+  starts.assign(view.rows + 1, 0);
+  for (Index row = 0; row < view.rows; ++row) {
+    const Span entries = entries_in(view, row, cols_);
+    // Each row's values lie apart from the last one's, so they are fetched during the search.
+    const Line line = values_from(view, entries.first);
+    for (Index byte = 0; byte < entries.count * line.stride; byte += Aligned<char>::kCellsPerLine)
+      prefetch(static_cast<const char*>(line.first) + byte);
+    origins_[row] = entries.first;
+    starts[row + 1] = starts[row] + entries.count;
+  }
+  columns.resize(std::max<std::size_t>(columns.size(), starts.back()));
+  values.resize(columns.size());
+  for (Index row = 0; row < view.rows; ++row) {
+    const Index count = starts[row + 1] - starts[row];
+    with_indices(view, [&](const auto*, const auto* all) {
+      const auto first = static_cast<std::int32_t>(cols_.first);
+      std::transform(all + origins_[row], all + origins_[row] + count,
+                     converted_.columns.data() + converted_.starts[row],
+                     [first](auto column) { return static_cast<std::int32_t>(column) - first; });
+    });
+    read_line(values_from(view, origins_[row]), count, values.data() + starts[row]);
+  }
+  return {starts.data(), columns.data(), values.data(), view.rows};
+}
+
+template <class T>
+kernels::SparseBlock<T> SparseReader<T>::read(Span rows, Span cols) {
+  const kernels::SparseBlock<T> stored = read_stored(rows, cols);
+  return far_span_.count == 0 ? stored : with_far_columns(stored);
 }
 
 // The entry less its column's shift, from the input itself, for when T has rounded it.
@@ -69,20 +113,22 @@ void SparseReader<T>::for_each_far_cell(const kernels::SparseBlock<T>& stored, I
   const Shift& shift = centring_.shift;
   const bool is_rounded =
       !(std::is_same_v<T, float> ? is_short_float(rows_.type()) : is_exact_in_double(rows_.type()));
-  const Index first = stored.starts[0];
-  const Index end = stored.starts[row + 1] - first;
-  Index from = stored.starts[row] - first;
-  for (const Index far : centring_.far_columns) {
-    if (from < end && stored.columns[from] < far) {
-      from = std::lower_bound(stored.columns + from, stored.columns + end, far) - stored.columns;
+  const Index end = stored.starts[row + 1] - stored.starts[0];
+  Index from = stored.starts[row] - stored.starts[0];
+  const Index to_window = origins_[row] - from;
+  for (Index f = far_span_.first; f < far_span_.end(); ++f) {
+    const Index far = centring_.far_columns[f];
+    const Index local = far - cols_.first;
+    if (from < end && stored.columns[from] < local) {
+      from = std::lower_bound(stored.columns + from, stored.columns + end, local) - stored.columns;
     }
-    const bool is_stored = from < end && stored.columns[from] == far;
+    const bool is_stored = from < end && stored.columns[from] == local;
     const double cell = is_stored ? stored.values[from] : 0;
     const double value = is_rounded && is_stored
-                             ? exact_far_value(first + from, far)
+                             ? exact_far_value(to_window + from, far)
                              : ((cell - shift.high[far]) - shift.middle[far]) - shift.low[far];
     const Span entries{from, is_stored ? 1 : 0};
-    visit(far, static_cast<T>(value), entries);
+    visit(local, static_cast<T>(value), entries);
     from = entries.end();
   }
 }
@@ -91,13 +137,13 @@ template <class T>
 const kernels::SparseBlock<T>& SparseReader<T>::far_columns() {
   if (far_) return *far_;
   const Span rows{0, stored_.rows};
-  const auto count = static_cast<Index>(centring_.far_columns.size());
+  const Index count = far_span_.count;
   filled_.starts.resize(rows.count + 1);
   filled_.columns.resize(rows.count * count);
   filled_.values.resize(rows.count * count);
   for (Index row = 0, to = 0; row < rows.count; ++row) {
     for_each_far_cell(stored_, row, [&](Index, T value, Span) {
-      filled_.columns[to] = static_cast<std::int32_t>(rows_.cols() + to - row * count);
+      filled_.columns[to] = static_cast<std::int32_t>(cols_.count + to - row * count);
       filled_.values[to++] = value;
     });
     filled_.starts[row + 1] = to;
@@ -110,8 +156,7 @@ const kernels::SparseBlock<T>& SparseReader<T>::far_columns() {
 template <class T>
 kernels::SparseBlock<T> SparseReader<T>::with_far_columns(const kernels::SparseBlock<T>& stored) {
   const Index first = stored.starts[0];
-  const std::size_t most =
-      stored.starts[stored.rows] - first + stored.rows * centring_.far_columns.size();
+  const std::size_t most = stored.starts[stored.rows] - first + stored.rows * far_span_.count;
   filled_.starts.assign(1, 0);
   filled_.columns.resize(std::max(most, filled_.columns.size()));
   filled_.values.resize(filled_.columns.size());

@@ -30,8 +30,9 @@ void for_each_lower_row(RowMatrix<T>& lower, Team& team, const Visit& visit) {
   });
 }
 
-// Each changes the lower triangle alone:   S += other,   S = F S F.
+// Each changes the lower triangle alone:   S += other,   S += gain v v',   S = F S F.
 void add_lower(Matrix& lower, const Matrix& other, Team& team);
+void add_outer_product(Matrix& lower, double gain, const Vector& v, Team& team);
 void scale_symmetric(Matrix& lower, const Vector& factors, Team& team);
 
 }  // namespace eigenpca

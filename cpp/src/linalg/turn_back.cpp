@@ -155,8 +155,8 @@ void turn_back(const TridiagonalForm& form, Matrix& vectors, Index n_fine, Team&
   const auto for_tiles = [&](Span all, Index each, const auto& action) {
     const Index tiles = ceil_div(all.count, each);
     team.for_each(tiles, workers, [&](Index index, int) {
-      const Span own = piece(tiles - 1 - index, each, all.count);
-      action(vectors.middleRows(all.first + own.first, own.count));
+      const Span own = piece(tiles - 1 - index, each, all);
+      action(vectors.middleRows(own.first, own.count));
     });
   };
   for_tiles({0, n_fine}, tile_rows, [&](const MatrixRef& tile) { turner.turn<double>(tile); });

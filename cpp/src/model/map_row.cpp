@@ -21,11 +21,6 @@ struct alignas(64) Chunk {
   T cells[kChunk];
 };
 
-Span chunk_of(Span all, Index index) {
-  const Span own = piece(index, kChunk, all.count);
-  return {all.first + own.first, own.count};
-}
-
 auto part_of(const Vector& values, Span span) {
   return values.segment(span.first, span.count).transpose().array();
 }
@@ -89,7 +84,7 @@ bool project_row(const ModelState& model, const DenseView& in, Index row, Span o
   Chunk<double> scores;
   bool finite = true;
   for (Index i = 0; i < ceil_div(own.count, kChunk); ++i) {
-    const Span components = chunk_of(own, i);
+    const Span components = piece(i, kChunk, own);
     scores.first(components.count).setZero();
     for (Index j = 0; j < ceil_div(model.cols(), kChunk); ++j) {
       const Span cols = piece(j, kChunk, model.cols());
@@ -109,7 +104,7 @@ bool recover_row(const ModelState& model, const DenseView& in, Index row, Span o
   Chunk<T> x;
   bool finite = true;
   for (Index j = 0; j < ceil_div(own.count, kChunk); ++j) {
-    const Span cols = chunk_of(own, j);
+    const Span cols = piece(j, kChunk, own);
     x.first(cols.count).setZero();
     for (Index i = 0; i < ceil_div(model.n_components(), kChunk); ++i) {
       const Span components = piece(i, kChunk, model.n_components());

@@ -47,18 +47,17 @@ struct alignas(64) SparseColumn {
 
 // Only the far columns are shifted, so the zeros that are not stored add nothing.
 ColumnTotals sparse_totals(const Rows& rows, const Centring& centring, Team& team) {
-  const Index cols = rows.cols();
-  const int parts = parts_with_totals(rows, kSparseCellCost, sizeof(SparseColumn), team);
-  std::vector<std::vector<SparseColumn>> columns(parts);
-  Slots<SparseReader<double>> readers(parts);
-  Sweep::sparse(rows, centring, parts).run(team, [&](const Block& block) {
-    std::vector<SparseColumn>& own = columns[block.stretch];
-    if (own.empty()) {
-      own.resize(cols);
-      for (Index j = 0; j < cols; ++j) own[j].factor = centring.factor[j];
-    }
+  using Table = std::vector<SparseColumn>;
+  const Sweep sweep =
+      Sweep::sparse_in_bands(rows, centring, kSparseCellCost, sizeof(SparseColumn), team);
+  Slots<SparseReader<double>> readers(sweep.workers());
+  const auto add = [&](const Block& block, Slots<Table>& tables) {
+    const Span cols = sweep.cols_of(block.band);
+    Table& own = tables.at(block.stretch, cols.count);
+    for (Index j = 0; block.is_first && j < cols.count; ++j)
+      own[j].factor = centring.factor[cols.first + j];
     SparseReader<double>& reader = readers.at(block.worker, rows, centring);
-    const auto entries = reader.read(block.rows);
+    const auto entries = reader.read(block.rows, cols);
     for (Index row = 0, e = 0; row < entries.rows; ++row) {
       const double root = reader.root_weights()[row];
       for (const Index end = entries.starts[row + 1] - entries.starts[0]; e < end; ++e) {
@@ -68,15 +67,20 @@ ColumnTotals sparse_totals(const Rows& rows, const Centring& centring, Team& tea
         column.peak = std::max(column.peak, std::abs(a));
       }
     }
+  };
+  const Index width = rows.cols();
+  ColumnTotals totals{Vector::Zero(width), Vector::Zero(width), Vector::Zero(width)};
+  sweep.run_with_tables<Table>(team, add, [&](Index band, Span cols, Slots<Table>& tables) {
+    const Index first = sweep.cols_of(band).first;
+    tables.for_each([&](const Table& own) {
+      for (Index j = cols.first; j < cols.end(); ++j) {
+        const SparseColumn& column = own[j - first];
+        totals.sums[j] += column.high[0] + column.low[0];
+        totals.squares[j] += column.high[1] + column.low[1];
+        totals.peaks[j] = std::max(totals.peaks[j], column.peak);
+      }
+    });
   });
-  ColumnTotals totals{Vector::Zero(cols), Vector::Zero(cols), Vector::Zero(cols)};
-  for (const std::vector<SparseColumn>& own : columns) {
-    for (Index j = 0; j < static_cast<Index>(own.size()); ++j) {
-      totals.sums[j] += own[j].high[0] + own[j].low[0];
-      totals.squares[j] += own[j].high[1] + own[j].low[1];
-      totals.peaks[j] = std::max(totals.peaks[j], own[j].peak);
-    }
-  }
   return totals;
 }
 

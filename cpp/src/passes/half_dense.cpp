@@ -190,8 +190,7 @@ OuterProducts products_in(const Oriented& matrix, int workers, Team& team) {
   Sweep::dense(matrix, slots * kBlockDepth, 1).run(team, [&](const Block& round) {
     const Index count = ceil_div(round.rows.count, kBlockDepth);
     team.for_each(count, workers, [&](Index slot, int worker) {
-      const Span own = piece(slot, kBlockDepth, round.rows.count);
-      blocks[slot].read(matrix, {round.rows.first + own.first, own.count}, places, factors,
+      blocks[slot].read(matrix, piece(slot, kBlockDepth, round.rows), places, factors,
                         readers.at(worker, rows, matrix.centring));
     });
     team.for_each(strips, workers, [&](Index index, int worker) {

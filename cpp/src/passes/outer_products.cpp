@@ -165,8 +165,8 @@ OuterProducts add_together(const Oriented& matrix, const Precision& precision, i
   Sweep::dense(matrix, slots * block_rows, 1).run(team, [&](const Block& round) {
     const Index count = ceil_div(round.rows.count, block_rows);
     const auto rows_in = [&](Span all, Index slot) {
-      const Span own = piece(slot, block_rows, all.count);
-      return Span{all.first + own.first, std::max<Index>(own.count, 0)};
+      const Span own = piece(slot, block_rows, all);
+      return Span{own.first, std::max<Index>(own.count, 0)};
     };
     team.for_each(count, workers,
                   [&](Index slot, int) { packers[slot].pack(rows_in(round.rows, slot)); });

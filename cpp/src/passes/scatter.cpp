@@ -15,6 +15,8 @@ namespace {
 // In flops of the product kernel: one product of two entries, and one entry besides.
 constexpr double kSparseProductCost = 80;
 constexpr double kSparseEntryCost = 640;
+// AA' takes its products in strips that stay in the cache.
+constexpr double kGramProductCost = 45;
 // A'A's totals are reached at random, and past this width lie outside the second-level cache.
 constexpr Index kWidestCached = 512;
 constexpr double kUncachedProductCost = 140;
@@ -100,8 +102,9 @@ double sparse_scatter_cost(const Rows& rows, bool transposed) {
   const double per_line =
       transposed ? std::min<double>(kColumnSkew * rows.cells() / rows.cols(), rows.n_rows())
                  : rows.cells() / rows.n_rows();
-  const double product =
-      transposed || rows.cols() <= kWidestCached ? kSparseProductCost : kUncachedProductCost;
+  const double product = transposed                     ? kGramProductCost
+                         : rows.cols() <= kWidestCached ? kSparseProductCost
+                                                        : kUncachedProductCost;
   return rows.cells() * (product * per_line / 2 + kSparseEntryCost);
 }
 
@@ -127,12 +130,10 @@ Scatter Scatter::about_mean(const Rows& rows, bool center, const Precision& prec
   Scatter scatter(products, precision);
   if (!scatter.is_finite()) return scatter;
   if (center) {
-    for_each_lower_row(scatter.lower, team, [&](Index i, auto row) {
-      row -= totals.sums[i] / rows.total_weight() * totals.sums.head(i + 1).transpose();
-    });
+    const Vector offset = totals.sums / std::sqrt(rows.total_weight());
+    add_outer_product(scatter.lower, -1, offset, team);
+    if (precision.is_coarse()) scatter.error.centre(offset);
   }
-  if (center && precision.is_coarse())
-    scatter.error.centre(totals.sums / std::sqrt(rows.total_weight()));
   scatter.moments = moments_from(rows, centring, totals, center);
   scatter.factors = std::move(centring.factor);
   return scatter;

@@ -1,104 +1,100 @@
 // AA' for sparse rows. A column's products grow with the square of its entries, so in words and
 // genes the few common columns have most of them. Those are filled in and multiplied as dense ones.
 #include <algorithm>
-#include <limits>
+#include <cmath>
+#include <numeric>
 #include <vector>
 
-#include "base/compensated.hpp"
 #include "base/tuning.hpp"
 #include "input/sparse_reader.hpp"
 #include "linalg/packed.hpp"
+#include "passes/carried_row.hpp"
 #include "passes/chunk_pass.hpp"
 #include "passes/sparse_scatter.hpp"
 #include "passes/sweep.hpp"
-#include "platform/processor.hpp"
 
 namespace eigenpca {
 namespace {
 
-// What an entry costs, in flops of the product kernel.
+// What transposing an entry and multiplying two cost, in flops of the product kernel.
 constexpr double kEntryCost = 200;
+constexpr double kProductCost = 40;
 // A column is common if it is stored in over this share of the rows.
-constexpr double kCommonShare = 0.18;
-// Later rows of AA' are longer, so each thread takes several stretches of them.
-constexpr Index kStretchesPerWorker = 8;
-// Entries lead to columns all over memory, so each is fetched this early.
-constexpr Index kEntriesAhead = 8;
+constexpr double kCommonShare = 0.14;
+// A band of columns is transposed within the second-level cache if it has this many entries. It
+// must be sought in every row, which as many entries a row repay.
+constexpr double kBandEntries = 1 << 15;
+constexpr double kEntriesPerSearch = 32;
+// A strip of AA' stays there if it has this many cells. But each strip looks at every column, which
+// takes about as long as this many products.
+constexpr double kStripCells = 1 << 16;
+constexpr double kProductsPerLook = 48;
 
-// A copy of A's entries, column by column and from the top down.
-class Columns {
+struct Column {
+  const std::int32_t* rows;  // rising
+  const double* values;
+  Index count;
+};
+
+// A copy of A's entries in some of its columns, column by column.
+class Band {
  public:
-  struct Entry {
-    Index row;
-    double value;
-  };
-
-  // One pass counts each column's entries in each stretch of rows, and another puts them in place.
-  Columns(const Rows& rows, const Centring& centring, Team& team) : starts_(rows.cols()) {
-    const int parts = parts_with_totals(rows, kEntryCost, sizeof(Index), team);
-    Slots<SparseReader<double>> readers(parts);
-    Places places = Places::Zero(parts, rows.cols());
-    const Sweep sweep = Sweep::sparse(rows, centring, parts);
-    sweep.run(team, [&](const Block& block) {
-      const auto entries = readers.at(block.worker, rows, centring).read(block.rows);
-      std::for_each_n(entries.columns, entries.starts[entries.rows] - entries.starts[0],
-                      [&](Index column) { ++places(block.stretch, column); });
-    });
-    lay_out(places, rows.n_rows());
-    sweep.run(team, [&](const Block& block) {
-      SparseReader<double>& reader = readers.at(block.worker, rows, centring);
-      const auto entries = reader.read(block.rows);
-      const Index width = kernels::panel_width<double>();
-      for (Index row = 0, e = 0; row < entries.rows; ++row) {
-        const Index i = block.rows.first + row;
-        const double root = reader.root_weights()[row];
-        double* const dense = common_.at(0, i).data + i % width;
-        for (const Index end = entries.starts[row + 1] - entries.starts[0]; e < end; ++e) {
-          const Index column = entries.columns[e];
-          const double value = entries.values[e] * (root * centring.factor[column]);
-          Index& place = places(block.stretch, column);
-          if (place < 0) {
-            dense[~place * width] = value;
-          } else {
-            entries_.data()[place++] = {i, value};
-          }
-        }
+  Band(SparseReader<double>& reader, Index n_rows, Span cols, const Vector& factor)
+      : starts_(cols.count + 2), squares_(n_rows) {
+    const auto entries = reader.read({0, n_rows}, cols);
+    const Index count = entries.starts[n_rows] - entries.starts[0];
+    // Counted two places on, each start is one place on, and ends in its own as the column fills.
+    std::for_each_n(entries.columns, count, [&](Index j) { ++starts_[j + 2]; });
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    rows_ = Aligned<std::int32_t>(count);
+    values_ = Aligned<double>(count);
+    for (Index i = 0, e = 0; i < n_rows; ++i) {
+      const double root = reader.root_weights()[i];
+      double high = 0, low = 0;
+      for (const Index end = entries.starts[i + 1] - entries.starts[0]; e < end; ++e) {
+        const Index j = entries.columns[e];
+        const double a = entries.values[e] * (root * factor[cols.first + j]);
+        const Index place = starts_[j + 1]++;
+        rows_.data()[place] = static_cast<std::int32_t>(i);
+        values_.data()[place] = a;
+        add_compensated(high, low, a * a);
       }
-    });
+      squares_[i] = high + low;
+    }
+    starts_.pop_back();
   }
 
-  // A common column has none here, and gives one that lies below all rows.
-  const Entry* first_of(Index column) const { return entries_.data() + starts_[column]; }
-  // One for each row.
-  const Packed<double>& common() const { return common_; }
+  template <class Visit>
+  void for_each_column(const Visit& visit) const {
+    for (auto start = starts_.begin(); start + 1 != starts_.end(); ++start)
+      visit(Column{rows_.data() + start[0], values_.data() + start[0], start[1] - start[0]});
+  }
+
+  // Of each row's entries here.
+  const Vector& squares() const { return squares_; }
 
  private:
-  using Places = RowMatrix<Index>;
-
-  // Turns each count into the place of its first entry, or into ~(its row among the common ones).
-  void lay_out(Places& places, Index n_rows) {
-    Index n_common = 0;
-    Index n_entries = 1;
-    for (Index j = 0; j < places.cols(); ++j) {
-      if (places.col(j).sum() > kCommonShare * n_rows) {
-        places.col(j).setConstant(~n_common++);
-        continue;
-      }
-      starts_[j] = n_entries;
-      for (Index& place : places.col(j)) n_entries += std::exchange(place, n_entries);
-    }
-    entries_ = Aligned<Entry>(n_entries);
-    entries_.data()[0] = {std::numeric_limits<Index>::max(), 0};
-    common_ = Packed<double>(n_common, n_rows);
-    const Index width = kernels::panel_width<double>();
-    for (Index i = 0; i < n_rows; i += width)
-      std::fill_n(common_.at(0, i).data, n_common * width, 0.0);
-  }
-
   std::vector<Index> starts_;
-  Aligned<Entry> entries_;
-  Packed<double> common_;
+  Aligned<std::int32_t> rows_;
+  Aligned<double> values_;
+  Vector squares_;
 };
+
+// A row for each of the columns.
+Packed<double> filled_in(const std::vector<Column>& columns, Index n_rows) {
+  const auto count = static_cast<Index>(columns.size());
+  const Index width = kernels::panel_width<double>();
+  Packed<double> packed(count, n_rows);
+  for (Index first = 0; first < n_rows; first += width)
+    std::fill_n(packed.at(0, first).data, count * width, 0.0);
+  std::vector<double*> tops(n_rows);
+  for (Index i = 0; i < n_rows; ++i) tops[i] = packed.at(0, i).data + i % width;
+  for (Index c = 0; c < count; ++c) {
+    for (Index e = 0; e < columns[c].count; ++e)
+      tops[columns[c].rows[e]][c * width] = columns[c].values[e];
+  }
+  return packed;
+}
 
 // lower += C'C, in bands of its rows. Each block's product is carried off, as in a dense scatter.
 void add_scatter(const Packed<double>& c, Matrix& lower, Team& team) {
@@ -120,47 +116,87 @@ void add_scatter(const Packed<double>& c, Matrix& lower, Team& team) {
   });
 }
 
+// One of some strips of the rows of AA' that take about as many products each. Those above a row
+// grow with the square of the entries above it.
+Span strip_of(const Rows& rows, Index index, Index strips) {
+  const Source& source = rows.source();
+  const Index before = source.entries_before(0);
+  const auto edge = [&](Index at) {
+    const double entries =
+        (source.entries_before(rows.n_rows()) - before) * std::sqrt(1.0 * at / strips);
+    Index row = 0;
+    while (row < rows.n_rows() && (at == strips || source.entries_before(row) - before < entries))
+      ++row;
+    return row;
+  };
+  return {edge(index), edge(index + 1) - edge(index)};
+}
+
+// Adds a strip of a a'.
+void add_to_strip(const Column& a, Span strip, CarriedRow* carried, Matrix& lower) {
+  // Columns are short as a rule, and a count has no branch to mispredict.
+  const auto above = [&](Index row) {
+    return std::accumulate(a.rows, a.rows + a.count, 0,
+                           [edge = static_cast<std::int32_t>(row)](int sum, std::int32_t i) {
+                             return sum + (i < edge ? 1 : 0);
+                           });
+  };
+  const Index end = strip.end() < lower.rows() ? above(strip.end()) : a.count;
+  for (Index e = strip.first > 0 ? above(strip.first) : 0; e < end; ++e)
+    carried[a.rows[e] - strip.first].add(a.rows, a.values, e, &lower(a.rows[e], 0));
+}
+
 }  // namespace
 
-// Row i of AA' is the sum, over row i's entries, of each times its column down to that entry
-// (Gustavson, 1978). That row stays in the first-level cache meanwhile.
+// AA' is the sum of a a' over the columns a.
 OuterProducts sparse_gram(const Rows& rows, const Centring& centring, Team& team) {
   if (rows.chunked() != nullptr) return in_chunks::sparse_scatter({rows, centring, true});
-  const Columns columns(rows, centring, team);
   const Index size = rows.n_rows();
-  OuterProducts products{zeros(size, size), {{}, Vector::Zero(size), {}}};
+  const Index n_bands = std::min(
+      rows.cols(),
+      1 + static_cast<Index>(rows.cells() / std::max(kBandEntries, kEntriesPerSearch * size)));
   const int workers = team.parts(kEntryCost * rows.cells());
-  Sweep sweep = Sweep::sparse(rows, centring, workers);
-  sweep.stretches = kStretchesPerWorker * workers;
-  Slots<SparseReader<double>> readers(workers);
-  sweep.run(team, [&](const Block& block) {
-    SparseReader<double>& reader = readers.at(block.worker, rows, centring);
-    const auto entries = reader.read(block.rows);
-    Vector carried(block.rows.end());
-    for (Index row = 0, e = 0; row < entries.rows; ++row) {
-      const Index i = block.rows.first + row;
-      const Index end = entries.starts[row + 1] - entries.starts[0];
-      double* const totals = products.lower.row(i).data();
-      double squares = 0, low = 0;
-      carried.head(i + 1).setZero();
-      while (e < end) {
-        for (const Index stop = std::min(end, e + kBlockDepth); e < stop; ++e) {
-          prefetch(columns.first_of(entries.columns[std::min(e + kEntriesAhead, end - 1)]));
-          const double a = entries.values[e] *
-                           (reader.root_weights()[row] * centring.factor[entries.columns[e]]);
-          const Columns::Entry* other = columns.first_of(entries.columns[e]);
-          for (; other->row < i; ++other) totals[other->row] += a * other->value;
-          totals[i] += other->row == i ? a * a : 0;
-          add_compensated(squares, low, a * a);
-        }
-        carry(totals, carried.data(), i + 1);
-      }
-      products.lower.row(i).head(i + 1) += carried.head(i + 1).transpose();
-      products.totals.squares[i] = squares + low;
-    }
+  Slots<Band> bands(n_bands);
+  team.begin_pass(size, n_bands);
+  {
+    Slots<SparseReader<double>> readers(workers);
+    team.for_each(n_bands, workers, [&](Index band, int worker) {
+      bands.at(band, readers.at(worker, rows, centring), size, stretch(band, n_bands, rows.cols()),
+               centring.factor);
+      team.advance(1);
+    });
+  }
+
+  const auto is_common = [&](const Column& a) { return a.count > kCommonShare * size; };
+  std::vector<Column> common;
+  double products = 0;
+  Vector squares = Vector::Zero(size), low = Vector::Zero(size);
+  bands.for_each([&](const Band& band) {
+    for (Index i = 0; i < size; ++i) add_compensated(squares[i], low[i], band.squares()[i]);
+    band.for_each_column([&](const Column& a) {
+      is_common(a) ? common.push_back(a) : static_cast<void>(products += 0.5 * a.count * a.count);
+    });
   });
-  if (columns.common().rows() > 0) add_scatter(columns.common(), products.lower, team);
-  return products;
+
+  Matrix lower = zeros(size, size);
+  const int parts = team.parts(kProductCost * products);
+  const double wanted =
+      std::min(0.5 * size * size / kStripCells, products / (kProductsPerLook * rows.cols()));
+  const Index strips = round_up(std::max<Index>(1, std::lround(wanted)), parts);
+  team.begin_pass(size, strips * n_bands);
+  team.for_each(strips, parts, [&](Index index, int) {
+    const Span strip = strip_of(rows, index, strips);
+    std::vector<CarriedRow> carried(strip.count);
+    bands.for_each([&](const Band& band) {
+      band.for_each_column([&](const Column& a) {
+        if (!is_common(a)) add_to_strip(a, strip, carried.data(), lower);
+      });
+      team.advance(1);
+    });
+    for (Index i = 0; i < strip.count; ++i) carried[i].finish(&lower(strip.first + i, 0));
+  });
+  if (!common.empty()) add_scatter(filled_in(common, size), lower, team);
+  return {std::move(lower), {{}, squares + low, {}}};
 }
 
 }  // namespace eigenpca

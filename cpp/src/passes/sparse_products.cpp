@@ -12,6 +12,8 @@ namespace {
 
 // What one entry costs, in floating-point operations of the dense kernels.
 constexpr double kEntryCost = 100;
+// What a column takes in SparseSums.
+constexpr double kColumnBytes = 12.0 * kSparseVectors;
 
 Index far_count(const Centring& centring) {
   return static_cast<Index>(centring.far_columns.size());
@@ -63,52 +65,59 @@ auto rows_of(const ConstMatrixRef& coefficients) {
   };
 }
 
-// One stretch's part of B'Y and 1'Y.
+// One task's part of B'Y and 1'Y.
 template <class T>
 struct Combination {
   explicit Combination(Index cols) : sums(cols) {}
 
-  SparseSums<T> sums;
+  SparseSums<T> sums;  // for each column of its band, and then for each far one
   LaneRow<double> score_sums = LaneRow<double>::Zero();
   LaneMatrix<T> scores;  // of the block in hand
 };
 
-// The first `count` rows of Y'A, where make_scores gives Y block by block.
+// result = the first rows of Y'A, where make_scores gives Y block by block.
 template <class T, class MakeScores>
-Matrix combine(const Rows& rows, const Centring& centring, Index count,
-               const MakeScores& make_scores, Team& team) {
-  const Index cols = rows.cols();
-  const int parts = parts_with_totals(rows, kEntryCost, 12.0 * kSparseVectors, team);
-  Slots<SparseReader<T>> readers(parts);
-  Slots<Combination<T>> combinations(parts);
-  Sweep::sparse(rows, centring, parts).run(team, [&](const Block& block) {
+void combine(const Rows& rows, const Centring& centring, const Sweep& sweep,
+             const MakeScores& make_scores, Eigen::Ref<Matrix> result, Team& team) {
+  using Combinations = Slots<Combination<T>>;
+  Slots<SparseReader<T>> readers(sweep.workers());
+  const auto add = [&](const Block& block, Combinations& combinations) {
+    const Span cols = sweep.cols_of(block.band);
     SparseReader<T>& reader = readers.at(block.worker, rows, centring);
-    Combination<T>& own = combinations.at(block.stretch, cols + far_count(centring));
-    const auto entries = reader.read_stored(block.rows);
+    Combination<T>& own =
+        combinations.at(block.stretch, cols.count + far_among(centring, cols).count);
+    const auto entries = reader.read_stored(block.rows, cols);
     LaneMatrix<T>& scores = resized(own.scores, block.rows.count, kSparseVectors);
     make_scores(block.rows, entries, reader, scores);
     scores = reader.root_weights().template cast<T>().asDiagonal() * scores;
     own.score_sums += scores.template cast<double>().colwise().sum();
     own.sums.add(entries, scores.data());
     own.sums.add(reader.far_columns(), scores.data());
-  });
-  LaneRow<double> score_sums = LaneRow<double>::Zero();
-  combinations.for_each([&](const Combination<T>& own) { score_sums += own.score_sums; });
+  };
   const Vector offset = sparse_offset(centring);
-  Matrix result = uninitialised(count, cols);
-  team.for_each(parts, parts, [&](Index part, int) {
-    const Span band = stretch(part, parts, cols);
-    const std::vector<Index>& far = centring.far_columns;
-    auto next_far = std::lower_bound(far.begin(), far.end(), band.first);
-    for (Index j = band.first; j < band.end(); ++j) {
-      const Index line =
-          next_far != far.end() && *next_far == j ? cols + (next_far++ - far.begin()) : j;
-      LaneRow<double> sum = -offset[j] * score_sums;
-      combinations.for_each([&](const Combination<T>& own) { sum += own.sums.column(line); });
-      result.col(j) = centring.factor[j] * sum.head(count).transpose();
-    }
-  });
-  return result;
+  sweep.run_with_tables<Combination<T>>(
+      team, add, [&](Index band, Span cols, Combinations& combinations) {
+        LaneRow<double> score_sums = LaneRow<double>::Zero();
+        combinations.for_each([&](const Combination<T>& own) { score_sums += own.score_sums; });
+        const Span all = sweep.cols_of(band);
+        const Index far_lines = all.count - far_among(centring, all).first;
+        const Span far = far_among(centring, cols);
+        for (Index j = cols.first, f = far.first; j < cols.end(); ++j) {
+          const Index line =
+              f < far.end() && centring.far_columns[f] == j ? far_lines + f++ : j - all.first;
+          LaneRow<double> sum = -offset[j] * score_sums;
+          combinations.for_each([&](const Combination<T>& own) { sum += own.sums.column(line); });
+          result.col(j) = centring.factor[j] * sum.head(result.rows()).transpose();
+        }
+      });
+}
+
+// result = U A
+template <class T>
+void combine_given(const Rows& rows, const Centring& centring, const ConstMatrixRef& coefficients,
+                   Eigen::Ref<Matrix> result, Team& team) {
+  const Sweep sweep = Sweep::sparse_in_bands(rows, centring, kEntryCost, kColumnBytes, team);
+  combine<T>(rows, centring, sweep, rows_of<T>(coefficients), result, team);
 }
 
 // Q A', which has a column for each row of X.
@@ -137,11 +146,15 @@ template <class T>
 Matrix sparse_normal_product(const Oriented& matrix, const ConstMatrixRef& vectors, Team& team) {
   const Rows& rows = matrix.rows;
   const Centring& centring = matrix.centring;
-  if (!matrix.transposed) {
-    return combine<T>(rows, centring, vectors.rows(), BlockScores<T>(centring, vectors), team);
+  Matrix combined = uninitialised(vectors.rows(), rows.cols());
+  if (matrix.transposed) {
+    combine_given<T>(rows, centring, vectors, combined, team);
+    return scores_of<T>(rows, centring, combined, team);
   }
-  const Matrix combined = combine<T>(rows, centring, vectors.rows(), rows_of<T>(vectors), team);
-  return scores_of<T>(rows, centring, combined, team);
+  const Sweep sweep =
+      Sweep::sparse(rows, centring, parts_with_totals(rows, kEntryCost, kColumnBytes, team));
+  combine<T>(rows, centring, sweep, BlockScores<T>(centring, vectors), combined, team);
+  return combined;
 }
 
 template Matrix sparse_normal_product<float>(const Oriented&, const ConstMatrixRef&, Team&);
@@ -152,10 +165,13 @@ Matrix sparse_combine_rows(const Oriented& matrix, const ConstMatrixRef& coeffic
   for (Index index = 0; index < ceil_div(coefficients.rows(), kSparseVectors); ++index) {
     const auto [first, count] = piece(index, kSparseVectors, coefficients.rows());
     const ConstMatrixRef group = coefficients.middleRows(first, count);
-    result.middleRows(first, count) =
-        matrix.transposed
-            ? scores_of<double>(matrix.rows, matrix.centring, group, team)
-            : combine<double>(matrix.rows, matrix.centring, count, rows_of<double>(group), team);
+    if (matrix.transposed) {
+      result.middleRows(first, count) =
+          scores_of<double>(matrix.rows, matrix.centring, group, team);
+    } else {
+      combine_given<double>(matrix.rows, matrix.centring, group, result.middleRows(first, count),
+                            team);
+    }
   }
   return result;
 }

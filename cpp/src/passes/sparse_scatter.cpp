@@ -1,23 +1,13 @@
 #include "passes/sparse_scatter.hpp"
 
-#include <algorithm>
 #include <vector>
 
-#include "base/compensated.hpp"
 #include "input/sparse_reader.hpp"
+#include "passes/carried_row.hpp"
 #include "passes/chunk_pass.hpp"
 #include "passes/sweep.hpp"
 
 namespace eigenpca {
-namespace {
-
-// A row of the lower triangle is carried off after as many additions as a dense block makes.
-struct CarriedRow {
-  Index additions = 0;
-  Vector carried;  // empty until then
-};
-
-}  // namespace
 
 // Every thread reads all rows and adds to its own rows of the one matrix: with p threads, every
 // p-th row is a band.
@@ -39,24 +29,15 @@ Matrix sparse_outer_products(const Rows& rows, const Centring& centring, Team& t
       const Index first = entries.starts[row] - entries.starts[0];
       const std::int32_t* columns = entries.columns + first;
       a.resize(entries.starts[row + 1] - entries.starts[row]);
-      for (std::size_t i = 0; i < a.size(); ++i) {
+      for (Index i = 0; i < static_cast<Index>(a.size()); ++i) {
         const std::int32_t column = columns[i];
         a[i] = entries.values[first + i] * (reader.root_weights()[row] * centring.factor[column]);
-        if (column % parts != block.band) continue;
-        double* totals = lower.row(column).data();
-        const double own = a[i];
-        for (std::size_t j = 0; j <= i; ++j) totals[columns[j]] += own * a[j];
-        CarriedRow& sum = band[column / parts];
-        if (++sum.additions % kBlockDepth != 0) continue;
-        if (sum.carried.size() == 0) sum.carried = Vector::Zero(column + 1);
-        carry(totals, sum.carried.data(), column + 1);
+        if (column % parts == block.band)
+          band[column / parts].add(columns, a.data(), i, &lower(column, 0));
       }
     }
   });
-  for (Index i = 0; i < rows.cols(); ++i) {
-    const Vector& carried = bands.at(i % parts)[i / parts].carried;
-    lower.row(i).head(carried.size()) += carried.transpose();
-  }
+  for (Index i = 0; i < rows.cols(); ++i) bands.at(i % parts)[i / parts].finish(&lower(i, 0));
   return lower;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/tuning.hpp"
+
 namespace eigenpca {
 namespace {
 
@@ -10,6 +12,10 @@ constexpr Index kSparseBlockEntries = Index{1} << 14;
 constexpr Index kSparseBlockRows = 1024;
 // Threads' own totals together: this, or as much as the entries take.
 constexpr double kPrivateTotalsBytes = 128e6;
+// Some bands hold far more entries than others, so each thread needs several.
+constexpr Index kBandsPerWorker = 4;
+// A band saves so much on this many columns' totals as it takes to find its entries in one row.
+constexpr Index kColumnsPerSearch = 4;
 
 // The first row in [first, end] at which work(row), a rising function, reaches the target.
 template <class Work>
@@ -38,6 +44,23 @@ Sweep Sweep::dense(const Oriented& matrix, Index block_rows, int workers) {
 Sweep Sweep::sparse(const Rows& rows, const Centring& centring, int workers) {
   Sweep sweep(rows, rows.n_rows(), kSparseBlockRows, workers);
   sweep.filled_cols_ = static_cast<Index>(centring.far_columns.size());
+  sweep.block_entries_ = kSparseBlockEntries;
+  return sweep;
+}
+
+Sweep Sweep::sparse_in_bands(const Rows& rows, const Centring& centring, double entry_cost,
+                             double column_bytes, Team& team) {
+  const int workers = team.parts(entry_cost * rows.cells());
+  const Index cached = rows.cols() / tuning.sparse_band_cols;
+  const Index repaid = rows.cols() / (kColumnsPerSearch * std::max<Index>(rows.n_rows(), 1));
+  const Index bands = std::min(repaid, std::max(cached, kBandsPerWorker * workers));
+  if (cached < kBandsPerWorker || bands < kBandsPerWorker * workers) {
+    return sparse(rows, centring, parts_with_totals(rows, entry_cost, column_bytes, team));
+  }
+  Sweep sweep = sparse(rows, centring, workers);
+  sweep.stretches = 1;
+  sweep.bands = bands;
+  sweep.block_entries_ *= bands;
   return sweep;
 }
 
@@ -56,7 +79,7 @@ Span Sweep::block_at(Index first, Index end) const {
     const auto work = [&](Index row) {
       return rows_.source().entries_before(row) + row * *filled_cols_;
     };
-    end = first_row_reaching(first + 1, end, work(first) + kSparseBlockEntries, work);
+    end = first_row_reaching(first + 1, end, work(first) + block_entries_, work);
   }
   return {first, end - first};
 }

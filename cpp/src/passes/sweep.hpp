@@ -26,9 +26,22 @@ class Sweep {
   static Sweep dense(const Oriented& matrix, Index block_rows, int workers);
   // Stretches have about as many entries each, and a block's entries stay in the cache.
   static Sweep sparse(const Rows& rows, const Centring& centring, int workers);
+  // For a pass that keeps this many bytes of totals for each column: the same, or if there are far
+  // more columns than rows, one stretch in bands, whose totals stay in the cache.
+  static Sweep sparse_in_bands(const Rows& rows, const Centring& centring, double entry_cost,
+                               double column_bytes, Team& team);
 
   // Counts as one pass, and reports its progress.
   void run(Team& team, const std::function<void(const Block&)>& visit) const;
+
+  // The same with a Table for each task. Calls add(block, its band's tables), in which the task has
+  // the slot of its stretch, and later finish(band, some of its columns, its tables) for them all.
+  template <class Table, class Add, class Finish>
+  void run_with_tables(Team& team, const Add& add, const Finish& finish) const;
+
+  int workers() const { return workers_; }
+  // Of sparse rows.
+  Span cols_of(Index band) const { return stretch(band, bands, rows_.cols()); }
 
   Index stretches;
   Index bands = 1;
@@ -50,6 +63,7 @@ class Sweep {
   Index block_rows_;
   int workers_;
   std::optional<Index> filled_cols_;  // if cut by entries: the columns that every row gains
+  Index block_entries_ = 0;           // and the entries of a block, in all the bands
 };
 
 // How many threads a pass over sparse rows repays, if each has this many bytes for every column.
@@ -87,5 +101,24 @@ class Slots {
  private:
   std::vector<std::optional<T>> slots_;
 };
+
+// A band's only table is finished while it is in the cache, and the next takes its memory.
+template <class Table, class Add, class Finish>
+void Sweep::run_with_tables(Team& team, const Add& add, const Finish& finish) const {
+  if (bands == 1) {
+    Slots<Table> tables(stretches);
+    run(team, [&](const Block& block) { add(block, tables); });
+    team.for_each(workers_, workers_, [&](Index part, int) {
+      finish(0, stretch(part, workers_, rows_.cols()), tables);
+    });
+    return;
+  }
+  std::vector<std::optional<Slots<Table>>> tables(workers_);
+  run(team, [&](const Block& block) {
+    std::optional<Slots<Table>>& own = tables[block.worker];
+    add(block, block.is_first ? own.emplace(1) : *own);
+    if (block.next_rows.count == 0) finish(block.band, cols_of(block.band), *own);
+  });
+}
 
 }  // namespace eigenpca

@@ -24,7 +24,7 @@ void RoundedRows::add(const RoundedRows& other) {
 
 // A value t may be off by 2 rtol t, and its residual by rtol sqrt(t_1 t). Both ratios fall as t and
 // t_1 rise, so they are greatest for the lower bounds.
-double RoundedRows::allowances(const LeadingValues& leading, double trace, double others,
+double RoundedRows::allowances(const ValueFloors& leading, double trace, double others,
                                double rtol) const {
   if (!(leading.next > 0)) return HUGE_VAL;
   const double all = std::sqrt(variances.sum()), one = std::sqrt(variances.maxCoeff());

@@ -11,13 +11,13 @@
 namespace eigenpca {
 
 // Lower bounds for the K leading values of a scatter, which more rows can only raise.
-struct LeadingValues {
+struct ValueFloors {
   double first = 0;
   double last = 0;
   double next = 0;    // the first that is discarded
   double excess = 0;  // the sum of all, each less the last
 
-  LeadingValues times(double factor) const {
+  ValueFloors times(double factor) const {
     return {factor * first, factor * last, factor * next, factor * excess};
   }
 };
@@ -29,7 +29,7 @@ struct RoundedRows {
   // Unless it is empty. For the worst of the K leading pairs: the error over what `rtol` allows,
   // where the scatter has this trace, and further errors of the norm `others`. The next value must
   // stay known too.
-  double allowances(const LeadingValues& leading, double trace, double others, double rtol) const;
+  double allowances(const ValueFloors& leading, double trace, double others, double rtol) const;
 
   Index count = 0;
   double squares = 0;

@@ -126,8 +126,7 @@ bool Addend::add_row(const Vector& row, Team& team) {
   const Eigen::ArrayXd squares = row.array().square();
   if (!(row.array() == 0 || (squares > kLeastSquare && squares < kGreatestSquare)).all())
     return false;
-  for_each_lower_row(lower, team,
-                     [&](Index i, auto own) { own += row[i] * row.head(i + 1).transpose(); });
+  add_outer_product(lower, 1, row, team);
   error.systematic += 4 * one_rounding(row.size()) * lower.diagonal();
   return true;
 }
@@ -140,8 +139,8 @@ bool SumOfSquares::try_add(Addend addend, const Accuracy& accuracy, Team& team) 
     add_lower(addend.lower, lower, team);
   }
   addend.rounded.add(rounded);
-  if (!try_sealed(addend.lower, sum, addend.rounded, accuracy, team) &&
-      !(addend.rounded.empty() && try_unsealed(addend.lower, sum, accuracy, team))) {
+  if (!try_sealed_bound(addend.lower, sum, addend.rounded, accuracy, team) &&
+      !(addend.rounded.empty() && try_diagonal_bound(addend.lower, sum, accuracy, team))) {
     return false;
   }
   rounded = std::move(addend.rounded);
@@ -151,8 +150,8 @@ bool SumOfSquares::try_add(Addend addend, const Accuracy& accuracy, Team& team) 
   return true;
 }
 
-bool SumOfSquares::try_unsealed(const Matrix& scatter, const ErrorBound& sum,
-                                const Accuracy& accuracy, Team& team) {
+bool SumOfSquares::try_diagonal_bound(const Matrix& scatter, const ErrorBound& sum,
+                                      const Accuracy& accuracy, Team& team) {
   const Vector bound = is_relative ? sum.with_random_halved() : sum.total();
   Vector room = allowed;
   if (!is_relative && room.size() > 0) {
@@ -172,23 +171,23 @@ bool SumOfSquares::try_unsealed(const Matrix& scatter, const ErrorBound& sum,
 }
 
 // Float64 sums are left to the relative bound, which lasts longer.
-bool SumOfSquares::try_sealed(const Matrix& scatter, const ErrorBound& sum, const RoundedRows& all,
-                              const Accuracy& accuracy, Team& team) {
+bool SumOfSquares::try_sealed_bound(const Matrix& scatter, const ErrorBound& sum,
+                                    const RoundedRows& all, const Accuracy& accuracy, Team& team) {
   if (!accuracy.is_sealed || sum.random.isZero(0) ||
       !are_quick(accuracy.max_components.value_or(scatter.rows()), scatter.rows()) ||
       !(scatter.diagonal().array() <= kGreatestSquare).all()) {
     return false;
   }
   const double others = norm_with_cut(scatter, sum.total());
-  const auto holds = [&](const LeadingValues& values) {
+  const auto holds = [&](const ValueFloors& values) {
     return others <= accuracy.rtol * values.last &&
            (all.empty() || all.allowances(values, scatter.trace(), others, accuracy.rtol) <= 1);
   };
   if (!holds(leading)) {
     const Index count = accuracy.max_components.value();
     const Vector values = leading_values(scatter, count + 1, true, team);
-    const LeadingValues found{values[0], values[count - 1], values[count],
-                              (values.head(count).array() - values[count - 1]).sum()};
+    const ValueFloors found{values[0], values[count - 1], values[count],
+                            (values.head(count).array() - values[count - 1]).sum()};
     if (!holds(found)) return false;
     leading = found;
     trace_of_leading = scatter.trace();
@@ -199,7 +198,7 @@ bool SumOfSquares::try_sealed(const Matrix& scatter, const ErrorBound& sum, cons
 }
 
 bool SumOfSquares::has_room_for(RoundedRows more, double growth, const Accuracy& accuracy) const {
-  if (form != Form::normal || trace_of_leading == 0) return false;
+  if (trace_of_leading == 0) return false;
   if (!rounded.empty()) more.variances = rounded.variances;
   more.add(rounded);
   const double trace = growth * lower.trace();

@@ -62,7 +62,8 @@ struct SumOfSquares {
   bool has_room_for_float32(Index rows, Index cols, double share, const Accuracy& accuracy,
                             Team& team) const;
 
-  // A guess at whether the sum could take these too, with which its weight grows by this factor.
+  // In the normal form: a guess at whether the sum could take these too, with which its weight
+  // grows by this factor.
   bool has_room_for(RoundedRows more, double growth, const Accuracy& accuracy) const;
 
   // Both end in the root form. If they throw, the sum is spoilt, so they are for a copy.
@@ -88,15 +89,15 @@ struct SumOfSquares {
   double refused_share = HUGE_VAL;  // of S's diagonal, for which a certificate was sought in vain
   RoundedRows rounded;              // whose errors `error` leaves out
   // If it is sealed: as they were last found, and the trace at that time.
-  LeadingValues leading;
+  ValueFloors leading;
   double trace_of_leading = 0;
 
  private:
   // Whether a new scatter and its errors are within a certificate. If so, that is kept.
-  bool try_unsealed(const Matrix& scatter, const ErrorBound& sum, const Accuracy& accuracy,
-                    Team& team);
-  bool try_sealed(const Matrix& scatter, const ErrorBound& sum, const RoundedRows& all,
-                  const Accuracy& accuracy, Team& team);
+  bool try_diagonal_bound(const Matrix& scatter, const ErrorBound& sum, const Accuracy& accuracy,
+                          Team& team);
+  bool try_sealed_bound(const Matrix& scatter, const ErrorBound& sum, const RoundedRows& all,
+                        const Accuracy& accuracy, Team& team);
   void take_root_form(Index size, const Accuracy& accuracy, Team& team);
   void require_finite() const;
 };

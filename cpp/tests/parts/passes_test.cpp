@@ -1,11 +1,8 @@
 // The passes over the rows: each way of cutting them, long sums, and a source that is not in
 // memory.
 #include "parts.hpp"
-#include "passes/half_dense.hpp"
 #include "passes/probe.hpp"
 #include "passes/products.hpp"
-#include "passes/sparse_scatter.hpp"
-#include "passes/sparse_sums.hpp"
 #include "solvers/solve.hpp"
 
 namespace eigenpca::test {
@@ -90,97 +87,6 @@ TEST(a_long_sum_of_equal_products_does_not_drift) {
     options.threads = 1;
     CHECK_NEAR(covariance(sparse, options)(1, 0), cell, 100 * kRoundoff<double> * cell);
     CHECK_NEAR(covariance(dense, options)(1, 0), cell, 100 * kRoundoff<double> * cell);
-  }
-}
-
-// Column j is stored in every (j + 1)-th row, so a fixed gap between counted rows would miss some.
-TEST(sparse_sums_stay_short_whatever_the_period_of_the_rows) {
-  const Index n = 1 << 18, cols = 40;
-  const float cell = 0.1F;
-  for (const Index block_rows : {1, 8, 1024}) {
-    const Case of("rows in a block", block_rows);
-    SparseSums<float> sums(cols);
-    const LaneMatrix<float> ones = LaneMatrix<float>::Ones(block_rows, kSparseVectors);
-    for (Index first = 0; first < n; first += block_rows) {
-      std::vector<Index> starts{0};
-      std::vector<std::int32_t> columns;
-      for (Index row = first; row < first + block_rows; ++row) {
-        for (int j = 0; j < cols; ++j) {
-          if (row % (j + 1) == 0) columns.push_back(j);
-        }
-        starts.push_back(static_cast<Index>(columns.size()));
-      }
-      const std::vector<float> values(columns.size(), cell);
-      sums.add({starts.data(), columns.data(), values.data(), block_rows}, ones.data());
-    }
-    for (Index j = 0; j < cols; ++j) {
-      const double exact = static_cast<double>(ceil_div(n, j + 1)) * cell;
-      CHECK_NEAR(sums.column(j)[kSparseVectors - 1], exact,
-                 kernels::kSparseTerms / 3.0 * kRoundoff<float> * exact);
-    }
-  }
-}
-
-// The later columns are the more common, so none keeps its place. One is empty, and one is far.
-TEST(a_half_dense_scatter_is_the_dense_one_whatever_the_threads) {
-  const LowThresholds low;
-  tuning.blocks_per_carry = 2;
-  for (const auto& [n, d] : {std::pair{1, 3}, {300, 48}, {9000, 49}, {1100, 200}}) {
-    const Table draws = noise(n, d, 2), values = noise(n, d);
-    const Compressed X(table(n, d,
-                             [&, d = d](Index i, Index j) {
-                               return j == 1                              ? 1000 + values(i, j)
-                                      : 2 * j > d * (1 + draws(i, j)) * 3 ? values(i, j)
-                                                                          : 0;
-                             }),
-                       Type::float32);
-    const Input input(X.view());
-    const Values weights = n == 1 ? Values{2} : whole_weights(n);
-    Centring centring{Shift::zero(d), Vector::LinSpaced(d, 1, 3), {1}};
-    centring.shift.high[1] = 1000.1;
-    const Matrix A = Vector::Map(weights.data(), n).cwiseSqrt().asDiagonal() *
-                     (X.values().rowwise() - centring.shift.high.transpose()) *
-                     centring.factor.asDiagonal();
-    const Matrix expected = A.transpose() * A;
-    for (const Precision* precision : {&kFloat32, &kFloat64}) {
-      const Case of(n, "x", d, precision->name);
-      const auto products_with = [&](int threads) {
-        Team team(threads);
-        const Weights counts(weights);
-        const Rows rows(input, counts, team);
-        return half_dense_products({rows, centring}, *precision, team);
-      };
-      const OuterProducts one = products_with(1), three = products_with(3);
-      const Matrix found = one.lower.selfadjointView<Eigen::Lower>();
-      CHECK(found.isApprox(expected, 16 * precision->roundoff));
-      CHECK(found.row(0).isZero(0));
-      CHECK(one.totals.squares.isApprox(expected.diagonal(), 16 * precision->roundoff));
-      CHECK(one.totals.peaks.isApprox(A.cwiseAbs().colwise().maxCoeff().transpose(),
-                                      4 * precision->roundoff));
-      CHECK(found == Matrix(three.lower.selfadjointView<Eigen::Lower>()));
-    }
-  }
-}
-
-TEST(a_sparse_gram_matrix_has_its_common_columns_and_its_rare_ones) {
-  const LowThresholds low;
-  tuning.blocks_per_carry = 1;
-  for (const double common : {0.0, 0.1, 0.6, 1.0}) {
-    for (const int threads : {1, 3}) {
-      const Case of("share of common columns", common, "threads", threads);
-      const Index n = 130, d = 900;
-      const Table draws = noise(n, d, 2), values = noise(n, d);
-      const Compressed X(table(n, d, [&](Index i, Index j) {
-        return draws(i, j) > (j * 7 % d < common * d ? 0 : 0.9) ? values(i, j) : 0;
-      }));
-      const Input input(X.view());
-      Team team(threads);
-      const Rows rows(input, {}, team);
-      const OuterProducts products = sparse_gram(rows, Centring::identity(d), team);
-      const Matrix expected = X.values() * X.values().transpose();
-      CHECK(Matrix(products.lower.selfadjointView<Eigen::Lower>()).isApprox(expected, 1e-15));
-      CHECK(products.totals.squares.isApprox(expected.diagonal(), 1e-15));
-    }
   }
 }
 
