@@ -19,7 +19,7 @@ target_link_libraries(eigenpca_tests PRIVATE eigenpca::eigenpca)
 # The parts that the library hides, with its thresholds lowered.
 add_executable(eigenpca_part_tests parts/check_test.cpp parts/ladder_test.cpp parts/lanczos_test.cpp
   parts/linalg_test.cpp parts/passes_test.cpp parts/platform_test.cpp parts/precisions_test.cpp
-  parts/sealed_test.cpp parts/sparse_test.cpp)
+  parts/sealed_test.cpp parts/sparse_test.cpp parts/sweep_test.cpp)
 target_link_libraries(eigenpca_part_tests PRIVATE eigenpca_objects)
 
 # Each vector kernel against its definition. With SIMDe, also those that this processor lacks.

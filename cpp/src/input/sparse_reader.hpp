@@ -29,9 +29,9 @@ class SparseReader {
   kernels::SparseBlock<T> read(Span rows, Span cols);
   kernels::SparseBlock<T> read(Span rows) { return read(rows, {0, rows_.cols()}); }
 
-  // The same B without copying the entries, as two blocks. The first is X, whose far columns must
-  // be passed over. The second has B's f-th far column as column cols + f, and nothing else. It is
-  // made when first asked for, which is quicker once the first has been through the cache.
+  // The same B as two blocks, for which whole rows need no copy. The first is X, whose far columns
+  // must be passed over. The second has B's f-th far column as column cols + f, and nothing else.
+  // It is made when first asked for, which is quicker once the first has been through the cache.
   const kernels::SparseBlock<T>& read_stored(Span rows, Span cols);
   const kernels::SparseBlock<T>& read_stored(Span rows) {
     return read_stored(rows, {0, rows_.cols()});

@@ -4,6 +4,7 @@
 
 #include "base/tuning.hpp"
 #include "linalg/decompositions.hpp"
+#include "linalg/triangle.hpp"
 #include "linalg/tridiagonal.hpp"
 
 namespace eigenpca {
@@ -26,15 +27,16 @@ SymmetricEigen::SymmetricEigen(const ConstMatrixRef& lower, Team& team) : team_(
     tiny_vectors_ = solver.eigenvectors().rowwise().reverse().transpose();
     return;
   }
-  double peak = std::numeric_limits<double>::min();
-  for (Index i = 0; i < size; ++i)
-    peak = std::max(peak, lower.row(i).head(i + 1).cwiseAbs().maxCoeff());
+  Vector peaks(size);
+  for_each_lower_row(size, team,
+                     [&](Index i) { peaks[i] = lower.row(i).head(i + 1).cwiseAbs().maxCoeff(); });
+  const double peak = std::max(std::numeric_limits<double>::min(), peaks.maxCoeff());
   unit_ = std::ldexp(1.0, std::ilogb(peak));
   form_ = std::make_unique<TridiagonalForm>(
       TridiagonalForm{{size, size}, Vector::Zero(size), {Vector(size), Vector::Zero(size)}});
-  for (Index i = 0; i < size; ++i) {
+  for_each_lower_row(size, team, [&](Index i) {
     form_->reflectors.map().row(i).head(i + 1) = lower.row(i).head(i + 1) * (1 / unit_);
-  }
+  });
   size > tuning.largest_fused_reduction ? reduce_in_blocks(*form_, team)
                                         : reduce_in_one_pass_a_step(*form_, team);
   complete_reflectors(*form_);

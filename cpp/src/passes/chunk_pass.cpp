@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "input/sparse_reader.hpp"
 #include "passes/moments.hpp"
 #include "passes/probe.hpp"
 #include "passes/products.hpp"
@@ -38,9 +39,9 @@ Centring part_of(const Centring& whole, Span cols) {
   Centring part{{own(whole.shift.high), own(whole.shift.middle), own(whole.shift.low)},
                 own(whole.factor),
                 {}};
-  for (const Index j : whole.far_columns) {
-    if (j >= cols.first && j < cols.end()) part.far_columns.push_back(j - cols.first);
-  }
+  const Span far = far_among(whole, cols);
+  for (Index f = far.first; f < far.end(); ++f)
+    part.far_columns.push_back(whole.far_columns[f] - cols.first);
   return part;
 }
 

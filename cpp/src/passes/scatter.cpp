@@ -15,7 +15,7 @@ namespace {
 // In flops of the product kernel: one product of two entries, and one entry besides.
 constexpr double kSparseProductCost = 80;
 constexpr double kSparseEntryCost = 640;
-// AA' takes its products in strips that stay in the cache.
+// AA' takes its products a strip at a time, and its common columns' as dense ones.
 constexpr double kGramProductCost = 45;
 // A'A's totals are reached at random, and past this width lie outside the second-level cache.
 constexpr Index kWidestCached = 512;
@@ -129,11 +129,10 @@ Scatter Scatter::about_mean(const Rows& rows, bool center, const Precision& prec
   const ColumnTotals& totals = products.totals;
   Scatter scatter(products, precision);
   if (!scatter.is_finite()) return scatter;
-  if (center) {
-    const Vector offset = totals.sums / std::sqrt(rows.total_weight());
-    add_outer_product(scatter.lower, -1, offset, team);
-    if (precision.is_coarse()) scatter.error.centre(offset);
-  }
+  if (center)
+    add_outer_product(scatter.lower, -totals.sums / rows.total_weight(), totals.sums, team);
+  if (center && precision.is_coarse())
+    scatter.error.centre(totals.sums / std::sqrt(rows.total_weight()));
   scatter.moments = moments_from(rows, centring, totals, center);
   scatter.factors = std::move(centring.factor);
   return scatter;

@@ -5,11 +5,11 @@
 #include <numeric>
 #include <vector>
 
-#include "base/tuning.hpp"
 #include "input/sparse_reader.hpp"
-#include "linalg/packed.hpp"
+#include "linalg/aligned.hpp"
 #include "passes/carried_row.hpp"
 #include "passes/chunk_pass.hpp"
+#include "passes/sparse_cuts.hpp"
 #include "passes/sparse_scatter.hpp"
 #include "passes/sweep.hpp"
 
@@ -29,6 +29,8 @@ constexpr double kEntriesPerSearch = 32;
 // takes about as long as this many products.
 constexpr double kStripCells = 1 << 16;
 constexpr double kProductsPerLook = 48;
+// Up to this many entries, to count takes less time than the wrong guesses of a search.
+constexpr Index kMostCounted = 96;
 
 struct Column {
   const std::int32_t* rows;  // rising
@@ -80,67 +82,71 @@ class Band {
   Vector squares_;
 };
 
-// A row for each of the columns.
-Packed<double> filled_in(const std::vector<Column>& columns, Index n_rows) {
-  const auto count = static_cast<Index>(columns.size());
-  const Index width = kernels::panel_width<double>();
-  Packed<double> packed(count, n_rows);
-  for (Index first = 0; first < n_rows; first += width)
-    std::fill_n(packed.at(0, first).data, count * width, 0.0);
-  std::vector<double*> tops(n_rows);
-  for (Index i = 0; i < n_rows; ++i) tops[i] = packed.at(0, i).data + i % width;
-  for (Index c = 0; c < count; ++c) {
-    for (Index e = 0; e < columns[c].count; ++e)
-      tops[columns[c].rows[e]][c * width] = columns[c].values[e];
+// These columns as sparse rows, gathered window by window.
+class ColumnsAsRows final : public Source {
+ public:
+  ColumnsAsRows(const std::vector<Column>& columns, Index length)
+      : columns_(columns), length_(length) {
+    for (const Column& column : columns) starts_.push_back(starts_.back() + column.count);
   }
-  return packed;
-}
 
-// lower += C'C, in bands of its rows. Each block's product is carried off, as in a dense scatter.
-void add_scatter(const Packed<double>& c, Matrix& lower, Team& team) {
-  constexpr Index band = kernels::kPanelMultiple;
-  const Index size = lower.rows();
-  const Index bands = ceil_div(size, band);
-  const Index depth = kBlockDepth * tuning.blocks_per_carry;
-  team.for_each(bands, team.parts(1.0 * c.rows() * size * size), [&](Index task, int) {
-    const Span rows = piece(bands - 1 - task, band, size);
-    auto own = lower.block(rows.first, 0, rows.count, rows.end());
-    Matrix running = Matrix::Zero(own.rows(), own.cols());
-    for (Index first = 0; first < c.rows(); first += depth) {
-      run(transposed_product(c.at(first, rows.first), c.at(first, 0),
-                             std::min(depth, c.rows() - first), running));
-      for (Index i = 0; i < own.rows(); ++i) carry(&running(i, 0), &own(i, 0), own.cols());
-      team.advance();
-    }
-    own += running;
-  });
+  Shape shape() const override {
+    return {static_cast<Index>(columns_.size()), length_, Type::float64, true};
+  }
+  Index entries_before(Index row) const override { return starts_[row]; }
+  kernels::Lookahead locate(Span /*rows*/, Span /*cols*/) const override { return {}; }
+
+  Window window(Span rows, Span /*cols*/) const override {
+    struct Arrays {
+      std::vector<std::int64_t> starts{0}, places;
+      std::vector<double> values;
+    };
+    const auto own = std::make_shared<Arrays>();
+    const Index count = starts_[rows.end()] - starts_[rows.first];
+    own->places.reserve(count);
+    own->values.reserve(count);
+    std::for_each_n(columns_.begin() + rows.first, rows.count, [&](const Column& a) {
+      own->places.insert(own->places.end(), a.rows, a.rows + a.count);
+      own->values.insert(own->values.end(), a.values, a.values + a.count);
+      own->starts.push_back(own->starts.back() + a.count);
+    });
+    return {SparseView{own->values.data(), Type::float64, rows.count, length_, count,
+                       own->starts.data(), own->places.data(), Type::int64},
+            0, own};
+  }
+
+ private:
+  const std::vector<Column>& columns_;
+  Index length_;
+  std::vector<Index> starts_{0};
+};
+
+// The sum of a a' over these, as the scatter of as many rows.
+Matrix scatter_of(const std::vector<Column>& columns, Index size, Team& team) {
+  if (columns.empty()) return zeros(size, size);
+  const ColumnsAsRows source(columns, size);
+  return outer_products({Rows(source, {}, team), Centring::identity(size)}, kFloat64, team).lower;
 }
 
 // One of some strips of the rows of AA' that take about as many products each. Those above a row
 // grow with the square of the entries above it.
 Span strip_of(const Rows& rows, Index index, Index strips) {
-  const Source& source = rows.source();
-  const Index before = source.entries_before(0);
   const auto edge = [&](Index at) {
-    const double entries =
-        (source.entries_before(rows.n_rows()) - before) * std::sqrt(1.0 * at / strips);
-    Index row = 0;
-    while (row < rows.n_rows() && (at == strips || source.entries_before(row) - before < entries))
-      ++row;
-    return row;
+    return at == strips ? rows.n_rows() : row_below(rows, std::sqrt(1.0 * at / strips));
   };
   return {edge(index), edge(index + 1) - edge(index)};
 }
 
+// How many of its entries lie above this row.
+Index entries_above(const Column& a, std::int32_t row) {
+  if (a.count > kMostCounted) return std::lower_bound(a.rows, a.rows + a.count, row) - a.rows;
+  return std::accumulate(a.rows, a.rows + a.count, 0,
+                         [row](int sum, std::int32_t i) { return sum + (i < row ? 1 : 0); });
+}
+
 // Adds a strip of a a'.
 void add_to_strip(const Column& a, Span strip, CarriedRow* carried, Matrix& lower) {
-  // Columns are short as a rule, and a count has no branch to mispredict.
-  const auto above = [&](Index row) {
-    return std::accumulate(a.rows, a.rows + a.count, 0,
-                           [edge = static_cast<std::int32_t>(row)](int sum, std::int32_t i) {
-                             return sum + (i < edge ? 1 : 0);
-                           });
-  };
+  const auto above = [&](Index row) { return entries_above(a, static_cast<std::int32_t>(row)); };
   const Index end = strip.end() < lower.rows() ? above(strip.end()) : a.count;
   for (Index e = strip.first > 0 ? above(strip.first) : 0; e < end; ++e)
     carried[a.rows[e] - strip.first].add(a.rows, a.values, e, &lower(a.rows[e], 0));
@@ -152,17 +158,17 @@ void add_to_strip(const Column& a, Span strip, CarriedRow* carried, Matrix& lowe
 OuterProducts sparse_gram(const Rows& rows, const Centring& centring, Team& team) {
   if (rows.chunked() != nullptr) return in_chunks::sparse_scatter({rows, centring, true});
   const Index size = rows.n_rows();
-  const Index n_bands = std::min(
-      rows.cols(),
-      1 + static_cast<Index>(rows.cells() / std::max(kBandEntries, kEntriesPerSearch * size)));
+  const double band_entries = std::max(kBandEntries, kEntriesPerSearch * size);
+  const std::vector<Span> cuts =
+      column_bands(rows, rows.cols(), 1 + static_cast<Index>(rows.cells() / band_entries));
+  const auto n_bands = static_cast<Index>(cuts.size());
   const int workers = team.parts(kEntryCost * rows.cells());
   Slots<Band> bands(n_bands);
   team.begin_pass(size, n_bands);
   {
     Slots<SparseReader<double>> readers(workers);
     team.for_each(n_bands, workers, [&](Index band, int worker) {
-      bands.at(band, readers.at(worker, rows, centring), size, stretch(band, n_bands, rows.cols()),
-               centring.factor);
+      bands.at(band, readers.at(worker, rows, centring), size, cuts[band], centring.factor);
       team.advance(1);
     });
   }
@@ -178,7 +184,7 @@ OuterProducts sparse_gram(const Rows& rows, const Centring& centring, Team& team
     });
   });
 
-  Matrix lower = zeros(size, size);
+  Matrix lower = scatter_of(common, size, team);
   const int parts = team.parts(kProductCost * products);
   const double wanted =
       std::min(0.5 * size * size / kStripCells, products / (kProductsPerLook * rows.cols()));
@@ -195,7 +201,6 @@ OuterProducts sparse_gram(const Rows& rows, const Centring& centring, Team& team
     });
     for (Index i = 0; i < strip.count; ++i) carried[i].finish(&lower(strip.first + i, 0));
   });
-  if (!common.empty()) add_scatter(filled_in(common, size), lower, team);
   return {std::move(lower), {{}, squares + low, {}}};
 }
 

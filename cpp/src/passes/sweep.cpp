@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/tuning.hpp"
+#include "passes/relay.hpp"
+#include "passes/sparse_cuts.hpp"
 
 namespace eigenpca {
 namespace {
@@ -12,20 +14,13 @@ constexpr Index kSparseBlockEntries = Index{1} << 14;
 constexpr Index kSparseBlockRows = 1024;
 // Threads' own totals together: this, or as much as the entries take.
 constexpr double kPrivateTotalsBytes = 128e6;
-// Some bands hold far more entries than others, so each thread needs several.
+// Bands differ in their entries, so each thread needs several.
 constexpr Index kBandsPerWorker = 4;
 // A band saves so much on this many columns' totals as it takes to find its entries in one row.
 constexpr Index kColumnsPerSearch = 4;
 
-// The first row in [first, end] at which work(row), a rising function, reaches the target.
-template <class Work>
-Index first_row_reaching(Index first, Index end, Index target, const Work& work) {
-  while (first < end) {
-    const Index middle = first + (end - first) / 2;
-    work(middle) < target ? first = middle + 1 : end = middle;
-  }
-  return first;
-}
+// Stretches of fewer blocks are not worth swapping.
+constexpr Index kLeastRelayedBlocks = 3;
 
 }  // namespace
 
@@ -51,16 +46,17 @@ Sweep Sweep::sparse(const Rows& rows, const Centring& centring, int workers) {
 Sweep Sweep::sparse_in_bands(const Rows& rows, const Centring& centring, double entry_cost,
                              double column_bytes, Team& team) {
   const int workers = team.parts(entry_cost * rows.cells());
-  const Index cached = rows.cols() / tuning.sparse_band_cols;
-  const Index repaid = rows.cols() / (kColumnsPerSearch * std::max<Index>(rows.n_rows(), 1));
-  const Index bands = std::min(repaid, std::max(cached, kBandsPerWorker * workers));
-  if (cached < kBandsPerWorker || bands < kBandsPerWorker * workers) {
+  const Index least = kBandsPerWorker * workers;
+  const Index widest = std::max(tuning.sparse_band_cols, kColumnsPerSearch * rows.n_rows());
+  if (rows.n_rows() == 0 || rows.cols() < kBandsPerWorker * widest ||
+      rows.cols() < least * kColumnsPerSearch * rows.n_rows()) {
     return sparse(rows, centring, parts_with_totals(rows, entry_cost, column_bytes, team));
   }
   Sweep sweep = sparse(rows, centring, workers);
   sweep.stretches = 1;
-  sweep.bands = bands;
-  sweep.block_entries_ *= bands;
+  sweep.band_cols_ = column_bands(rows, widest, least);
+  sweep.bands = static_cast<Index>(sweep.band_cols_.size());
+  sweep.block_entries_ *= sweep.bands;
   return sweep;
 }
 
@@ -84,16 +80,40 @@ Span Sweep::block_at(Index first, Index end) const {
   return {first, end - first};
 }
 
-void Sweep::run(Team& team, const std::function<void(const Block&)>& visit) const {
+Sweep::Task Sweep::task_at(Index index) const {
+  const Span own = stretch_at(index % stretches);
+  return {own, {block_at(own.first, own.end()), {}, true, index % stretches, index / stretches, 0}};
+}
+
+void Sweep::take_block(Task& task, int worker, const Visit& visit, Team& team) const {
+  Block& block = task.next;
+  block.next_rows = block_at(block.rows.end(), task.rows.end());
+  block.worker = worker;
+  visit(block);
+  team.advance(block.rows.count);
+  block.rows = block.next_rows;
+  block.is_first = false;
+}
+
+void Sweep::run(Team& team, const Visit& visit) const {
   team.begin_pass(rows_.n_rows(), length_ * bands);
-  team.for_each(stretches * bands, workers_, [&](Index task, int worker) {
-    const Span own = stretch_at(task % stretches);
-    Block block{
-        block_at(own.first, own.end()), {}, true, task % stretches, task / stretches, worker};
-    for (; block.rows.count > 0; block.rows = block.next_rows, block.is_first = false) {
-      block.next_rows = block_at(block.rows.end(), own.end());
-      visit(block);
-      team.advance(block.rows.count);
+  const Index count = stretches * bands;
+  if (count == 1 || count > workers_ ||
+      length_ < kLeastRelayedBlocks * stretches * block_at(0, length_).count) {
+    return team.for_each(count, workers_, [&](Index index, int worker) {
+      for (Task task = task_at(index); task.next.rows.count > 0;)
+        take_block(task, worker, visit, team);
+    });
+  }
+  std::vector<Task> tasks(count);
+  Relay relay(count);
+  team.for_each(count, workers_, [&](Index index, int worker) {
+    tasks[index] = task_at(index);
+    for (Relay::Runner runner(relay, index); tasks[runner.stretch()].next.rows.count > 0;) {
+      Task& task = tasks[runner.stretch()];
+      const double share = 1.0 * task.next.rows.count / task.rows.count;
+      take_block(task, worker, visit, team);
+      runner.finish_block(share);
     }
   });
 }

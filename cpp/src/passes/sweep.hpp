@@ -1,6 +1,6 @@
 // The one loop over blocks that every pass runs. The rows of M are cut into stretches, and its
 // columns into bands; a task takes the blocks of one stretch and one band in order. Totals that are
-// kept by stretch or by band therefore come out the same whichever thread takes which task.
+// kept by stretch or by band therefore come out the same whichever thread takes which block.
 #pragma once
 
 #include <functional>
@@ -22,17 +22,19 @@ struct Block {
 
 class Sweep {
  public:
+  using Visit = std::function<void(const Block&)>;
+
   // Both begin with one stretch for each worker, and one band.
   static Sweep dense(const Oriented& matrix, Index block_rows, int workers);
   // Stretches have about as many entries each, and a block's entries stay in the cache.
   static Sweep sparse(const Rows& rows, const Centring& centring, int workers);
   // For a pass that keeps this many bytes of totals for each column: the same, or if there are far
-  // more columns than rows, one stretch in bands, whose totals stay in the cache.
+  // more columns than rows, one stretch in bands, so that a thread holds few totals.
   static Sweep sparse_in_bands(const Rows& rows, const Centring& centring, double entry_cost,
                                double column_bytes, Team& team);
 
   // Counts as one pass, and reports its progress.
-  void run(Team& team, const std::function<void(const Block&)>& visit) const;
+  void run(Team& team, const Visit& visit) const;
 
   // The same with a Table for each task. Calls add(block, its band's tables), in which the task has
   // the slot of its stretch, and later finish(band, some of its columns, its tables) for them all.
@@ -40,14 +42,22 @@ class Sweep {
   void run_with_tables(Team& team, const Add& add, const Finish& finish) const;
 
   int workers() const { return workers_; }
-  // Of sparse rows.
-  Span cols_of(Index band) const { return stretch(band, bands, rows_.cols()); }
+  // All the columns, unless `sparse_in_bands` has cut them.
+  Span cols_of(Index band) const {
+    return band_cols_.empty() ? Span{0, rows_.cols()} : band_cols_[band];
+  }
 
   Index stretches;
   Index bands = 1;
   Index multiple = 1;  // dense stretches are cut at multiples of this
 
  private:
+  // On cache lines of its own, since a thread writes to it at every block.
+  struct alignas(64) Task {
+    Span rows;
+    Block next;
+  };
+
   Sweep(const Rows& rows, Index length, Index block_rows, int workers)
       : stretches(workers),
         rows_(rows),
@@ -57,6 +67,8 @@ class Sweep {
 
   Span stretch_at(Index index) const;
   Span block_at(Index first, Index end) const;
+  Task task_at(Index index) const;
+  void take_block(Task& task, int worker, const Visit& visit, Team& team) const;
 
   const Rows& rows_;
   Index length_;
@@ -64,6 +76,7 @@ class Sweep {
   int workers_;
   std::optional<Index> filled_cols_;  // if cut by entries: the columns that every row gains
   Index block_entries_ = 0;           // and the entries of a block, in all the bands
+  std::vector<Span> band_cols_;
 };
 
 // How many threads a pass over sparse rows repays, if each has this many bytes for every column.
@@ -102,7 +115,7 @@ class Slots {
   std::vector<std::optional<T>> slots_;
 };
 
-// A band's only table is finished while it is in the cache, and the next takes its memory.
+// A band's only table is finished at once, and the next takes its memory.
 template <class Table, class Add, class Finish>
 void Sweep::run_with_tables(Team& team, const Add& add, const Finish& finish) const {
   if (bands == 1) {
@@ -113,11 +126,13 @@ void Sweep::run_with_tables(Team& team, const Add& add, const Finish& finish) co
     });
     return;
   }
-  std::vector<std::optional<Slots<Table>>> tables(workers_);
+  Slots<Slots<Table>> tables(bands);
   run(team, [&](const Block& block) {
-    std::optional<Slots<Table>>& own = tables[block.worker];
-    add(block, block.is_first ? own.emplace(1) : *own);
-    if (block.next_rows.count == 0) finish(block.band, cols_of(block.band), *own);
+    Slots<Table>& own = tables.at(block.band, 1);
+    add(block, own);
+    if (block.next_rows.count > 0) return;
+    finish(block.band, cols_of(block.band), own);
+    own = Slots<Table>(0);
   });
 }
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/text.hpp"
-#include "linalg/packed.hpp"
+#include "linalg/lines.hpp"
 
 namespace eigenpca {
 namespace {
@@ -28,6 +28,8 @@ constexpr double kDoubtAgain = 0.6;
 constexpr Index kMeasuredAtOnce = 192;
 // The components that stay in the cache while each probe meets them.
 constexpr Index kAbreast = 4;
+// What one of their cells costs a probe, in flops of the product kernel.
+constexpr double kCellCost = 8;
 
 using Indices = std::vector<Index>;
 
@@ -36,29 +38,38 @@ Matrix rows_at(const Matrix& matrix, const Indices& rows) {
 }
 
 // X V', and C V, for a few rows X or C. Each component is read once.
-Matrix onto_components(const Matrix& few, const Matrix& components) {
+Matrix onto_components(const Matrix& few, const Matrix& components, Team& team) {
   Matrix products = Matrix::Zero(few.rows(), components.rows());
   const Index cols = components.cols();
-  for (Index first = 0; first < components.rows(); first += kAbreast) {
-    const Index count = std::min(kAbreast, components.rows() - first);
-    for (Index p = 0; p < few.rows(); ++p) {
-      kernels::active<double>().times_vector({&components(first, 0), count, cols, cols, &few(p, 0)},
-                                             &products(p, first));
+  const int parts = team.parts(kCellCost * few.rows() * components.size());
+  team.for_each(parts, parts, [&](Index part, int) {
+    const Span own = stretch(part, parts, components.rows(), kAbreast);
+    for (Index index = 0; index < ceil_div(own.count, kAbreast); ++index) {
+      const auto [first, count] = piece(index, kAbreast, own);
+      for (Index p = 0; p < few.rows(); ++p) {
+        kernels::active<double>().times_vector(
+            {&components(first, 0), count, cols, cols, &few(p, 0)}, &products(p, first));
+      }
     }
-  }
+  });
   return products;
 }
 
-Matrix from_components(const Matrix& few, const Matrix& components) {
-  const Index cols = components.cols();
-  Matrix sums = Matrix::Zero(few.rows(), cols);
-  for (Index first = 0; first < components.rows(); first += kAbreast) {
-    const Index count = std::min(kAbreast, components.rows() - first);
-    for (Index p = 0; p < few.rows(); ++p) {
-      kernels::active<double>().transposed_times_vector(
-          {&components(first, 0), count, cols, cols, &few(p, first)}, &sums(p, 0));
+Matrix from_components(const Matrix& few, const Matrix& components, Team& team) {
+  Matrix sums = Matrix::Zero(few.rows(), components.cols());
+  const int parts = team.parts(kCellCost * few.rows() * components.size());
+  team.for_each(parts, parts, [&](Index part, int) {
+    const Span cols = stretch(part, parts, components.cols(), kernels::kPanelMultiple);
+    for (Index index = 0; cols.count > 0 && index < ceil_div(components.rows(), kAbreast);
+         ++index) {
+      const auto [first, count] = piece(index, kAbreast, components.rows());
+      for (Index p = 0; p < few.rows(); ++p) {
+        kernels::active<double>().transposed_times_vector(
+            {&components(first, cols.first), count, cols.count, components.cols(), &few(p, first)},
+            &sums(p, cols.first));
+      }
     }
-  }
+  });
   return sums;
 }
 
@@ -111,7 +122,9 @@ std::string check_orthonormality(const Matrix& components, const Matrix& deviati
       doubted(deviations, Vector::Constant(count, rtol), all_indices(count), kDoubt);
   for (Index group = 0; group < groups_in(all); ++group) {
     const Indices own = group_of(all, group);
-    Matrix products = multiply_transposed(components, rows_at(components, own), team);
+    Matrix products = Matrix::Zero(count, static_cast<Index>(own.size()));
+    add_dots(lines_of<double>(components), Plain<double>::of(rows_at(components, own)), products,
+             team);
     for (Index c = 0; c < products.cols(); ++c) {
       products(own[c], c) -= 1;
       const double worst = products.col(c).cwiseAbs().maxCoeff<Eigen::PropagateNaN>();
@@ -156,7 +169,7 @@ Verdict measure(const Pairs& pairs, const Indices& all, const Contract& contract
 // would.
 // Returns that for each probe and pair. Only the pairs that are `among` these go into the probes.
 Matrix probed_residuals(const Pairs& pairs, const Indices& among, const Vector& residuals_allowed,
-                        double rtol, const Evidence& evidence, RandomStream& random) {
+                        double rtol, const Evidence& evidence, RandomStream& random, Team& team) {
   const Matrix& components = pairs.vectors;
   Matrix c = Matrix::Zero(evidence.probes, components.rows());
   for (const Index j : among) {
@@ -164,9 +177,9 @@ Matrix probed_residuals(const Pairs& pairs, const Indices& among, const Vector& 
     for (double& entry : c.col(j)) entry = gain * random.standard_uniform();
   }
   Matrix r = random_matrix(evidence.probes, components.cols(), random);
-  const Matrix along = onto_components(r, components) + c;  // v_i'r, once r is complete
-  r += from_components(c, components);
-  return onto_components(evidence.screen(r), components) - along * pairs.values.asDiagonal();
+  const Matrix along = onto_components(r, components, team) + c;  // v_i'r, once r is complete
+  r += from_components(c, components, team);
+  return onto_components(evidence.screen(r), components, team) - along * pairs.values.asDiagonal();
 }
 
 }  // namespace
@@ -182,7 +195,8 @@ Verdict check(const Pairs& pairs, const Contract& contract, const Evidence& evid
   RandomStream random = evidence.random;
   random.stir(largest);
   const Matrix g = random_matrix(kProbes, count, random);
-  const Matrix off_identity = onto_components(from_components(g, components), components) - g;
+  const Matrix off_identity =
+      onto_components(from_components(g, components, team), components, team) - g;
   if (std::string breach = check_orthonormality(components, off_identity, contract.rtol, team);
       !breach.empty() || largest == 0) {
     return {breach};
@@ -200,7 +214,7 @@ Verdict check(const Pairs& pairs, const Contract& contract, const Evidence& evid
                  suspects.end());
   for (bool is_worth_probing = true; is_worth_probing; doubt *= kDoubtAgain) {
     const Matrix residuals =
-        probed_residuals(pairs, suspects, residuals_allowed, contract.rtol, evidence, random);
+        probed_residuals(pairs, suspects, residuals_allowed, contract.rtol, evidence, random, team);
     const std::size_t before = suspects.size();
     suspects = doubted(residuals, residuals_allowed, std::move(suspects), doubt);
     is_worth_probing = has_four && suspects.size() > kMostDoubted && 2 * suspects.size() < before;

@@ -207,12 +207,17 @@ bool prefers_lanczos_on_matrix(const Matrix& lower, const Request& request) {
   const Index size = lower.rows();
   if (request.needs_whole_spectrum() || request.count.value_or(1) > size) return false;
   const Index count = first_count(request);
+  const auto is_quicker = [&](double flatness) {
+    return lanczos::run_cost(on_matrix(size, cheapest_copy(size, request), count), count,
+                             flatness) <
+           lanczos_fraction(request) * eigenpairs_cost(size, expected_count(request));
+  };
+  // The matrix is read only where the choice hangs on its spectrum.
+  if (is_quicker(0) == is_quicker(1)) return is_quicker(0);
   double squares = lower.diagonal().squaredNorm();
   for (Index i = 1; i < size; ++i) squares += 2 * lower.row(i).head(i).squaredNorm();
   const double large_values = squares > 0 ? std::pow(lower.trace(), 2) / squares : 0;
-  const double flatness = std::min(std::pow(large_values / (3.0 * count + 64), 2), 1.0);
-  return lanczos::run_cost(on_matrix(size, cheapest_copy(size, request), count), count, flatness) <
-         lanczos_fraction(request) * eigenpairs_cost(size, expected_count(request));
+  return is_quicker(std::min(std::pow(large_values / (3.0 * count + 64), 2), 1.0));
 }
 
 bool prefers_refinement(Index n_trusted, Index n_pairs) {

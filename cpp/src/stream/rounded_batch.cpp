@@ -35,7 +35,7 @@ std::optional<RoundedBatch> rounded_batch(const Rows& rows, const Shift& mean, d
 
   // An exact diagonal would not be that of any rows, which the bound needs.
   addend->lower.diagonal() = diagonal;
-  add_outer_product(addend->lower, -share, offset, team);
+  add_outer_product(addend->lower, -share * offset, offset, team);
   addend->rounded = {rows.counted(), squares.sum(), error.cell_variances()};
 
   const Vector to_unit = (squares.array() > 0).select(squares.array().rsqrt(), 0);

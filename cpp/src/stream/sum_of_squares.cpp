@@ -126,7 +126,7 @@ bool Addend::add_row(const Vector& row, Team& team) {
   const Eigen::ArrayXd squares = row.array().square();
   if (!(row.array() == 0 || (squares > kLeastSquare && squares < kGreatestSquare)).all())
     return false;
-  add_outer_product(lower, 1, row, team);
+  add_outer_product(lower, row, row, team);
   error.systematic += 4 * one_rounding(row.size()) * lower.diagonal();
   return true;
 }

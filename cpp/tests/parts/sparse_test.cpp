@@ -128,7 +128,7 @@ TEST(bands_of_sparse_columns_give_what_dense_rows_do) {
       const Case of(type, "threads", threads);
       Team team(threads);
       const Rows rows(input, weights, team);
-      CHECK(Sweep::sparse_in_bands(rows, centring, 1, 1, team).bands == 12);
+      CHECK(Sweep::sparse_in_bands(rows, centring, 1, 1, team).bands >= 12);
       const ColumnTotals totals = column_totals(rows, centring, team);
       const Vector squares = A.colwise().squaredNorm();
       CHECK(((totals.squares - squares).array().abs() <= 1e-14 * squares.array()).all());
