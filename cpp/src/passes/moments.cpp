@@ -17,6 +17,9 @@ constexpr Index kSampleRuns = 4;
 constexpr Index kSampleRunRows = 16;
 // Up to this many cells it is one run of as many rows: a bad guess then costs little.
 constexpr double kMostCellsForOneRun = 4096;
+// About the mean of any m of n rows, the squares are at most n / m times their centred sum. So a
+// sample of one row in this many never costs a second pass.
+constexpr auto kRowsPerSampled = static_cast<Index>(kMostCancellation) / 2;
 // A far column is stored in over 3/4 of all rows, and so very likely in this share of the sample.
 constexpr double kLikelyFarShare = 0.6;
 // The most that an unshifted sparse column's squares may exceed their centred sum. It is stored in
@@ -36,10 +39,8 @@ void shift_to_row(Centring& centring, const Rows& rows, Index row, Span cols) {
   }
 }
 
-void shift_to_sample_mean(Centring& centring, const Rows& rows) {
+void shift_to_sample_mean(Centring& centring, const Rows& rows, Index runs, Index run_rows) {
   constexpr Index chunk = 16 * kernels::kPanelMultiple;
-  const Index runs = rows.cells() > kMostCellsForOneRun ? kSampleRuns : 1;
-  const Index run_rows = kSampleRuns * kSampleRunRows / runs;
   Reader<double> reader({rows, centring}, run_rows, chunk);
   Tallier tallier(rows.cols());
   double weight = 0;
@@ -110,13 +111,20 @@ double lift_for(const Rows& rows) {
   return std::ldexp(1.0, std::max(0, -std::ilogb(std::sqrt(rows.least_weight()))));
 }
 
-Centring guess_centring(const Rows& rows, bool center) {
+Centring guess_centring(const Rows& rows, bool center, Guess quality) {
   Centring centring = Centring::identity(rows.cols());
   if (center && rows.chunked() != nullptr) {
     centring.shift = in_chunks::guessed_shift(rows);
   } else if (center && !rows.is_sparse()) {
     shift_to_row(centring, rows, rows.heaviest(), {0, rows.cols()});
-    shift_to_sample_mean(centring, rows);
+    const Index ample = kSampleRuns * kSampleRunRows;
+    const Index enough = ceil_div(rows.n_rows(), kRowsPerSampled);
+    const Index runs = rows.cells() > kMostCellsForOneRun ? kSampleRuns : 1;
+    if (quality == Guess::rough && enough < ample && !rows.is_weighted()) {
+      shift_to_sample_mean(centring, rows, 1, enough);
+    } else {
+      shift_to_sample_mean(centring, rows, runs, ample / runs);
+    }
   } else if (center && rows.n_rows() >= kLeastRowsToSample) {
     shift_likely_far_columns(centring, rows);
   }

@@ -30,7 +30,9 @@ double lift_for(const Rows& rows);
 
 // Shifts dense rows by the mean of a few of them, which for a constant column is that constant.
 // Sparse rows in memory are shifted only in the columns that look far.
-Centring guess_centring(const Rows& rows, bool center);
+// A rough guess is quicker where rows are few, and will do for moments but not for products.
+enum class Guess : std::uint8_t { close, rough };
+Centring guess_centring(const Rows& rows, bool center, Guess quality = Guess::close);
 
 // Nothing if totals taken with this centring give accurate moments; else a better one.
 // Throws if the rows are not finite, or no centring can help.

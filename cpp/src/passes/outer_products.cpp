@@ -96,7 +96,7 @@ class LowerSum {
   Index blocks_ = 0;
 };
 
-// Each thread takes a stretch of the rows, and prefetches its next block while it multiplies.
+// Each stretch of the rows has totals of its own. Its next block is prefetched during the products.
 OuterProducts add_privately(const Oriented& matrix, const Precision& precision, int parts,
                             int workers, Team& team) {
   const Span cols{0, matrix.width()};

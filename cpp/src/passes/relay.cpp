@@ -26,48 +26,58 @@ Relay::Runner::~Runner() {
   if (Lane* const slower = own_.offer.exchange(&own_)) slower->offer = nullptr;
 }
 
-void Relay::Runner::finish_block(double share) {
-  const double done = own_.done.load(kRelaxed) + share;
-  own_.done.store(done, kRelaxed);
+void Relay::Runner::finish_block(double share, Seconds time) {
+  done_ += share;
+  time_ += time;
+  own_.pace.store(time_.count() / done_, kRelaxed);
   own_.left.store(own_.left.load(kRelaxed) - share, kRelaxed);
-  if (Lane* const slower = own_.offer) {
-    std::swap(own_.stretch, slower->stretch);
-    own_.left = slower->left.exchange(own_.left);
-    own_.offer = nullptr;
-    slower->offer = nullptr;
-  } else if (done >= last_look_ + kShareBetweenLooks) {
-    last_look_ = done;
-    if (Lane* const quicker = quicker_lane(share)) offer_to(*quicker);
-  }
+  if (own_.offer != nullptr) return accept_offer();
+  if (done_ < done_at_last_look_ + kShareBetweenLooks) return;
+  done_at_last_look_ = done_;
+  if (Lane* const quicker = quicker_lane(share)) offer_to(*quicker, time);
 }
 
-// The quickest that would take as long for this stretch as this thread would for the other's. That
-// one is within a block, which it will finish first.
+// Unless it has just been withdrawn.
+void Relay::Runner::accept_offer() {
+  if (Lane* const slower = own_.offer.exchange(&own_)) {
+    std::swap(own_.stretch, slower->stretch);
+    own_.left = slower->left.exchange(own_.left);
+    slower->offer = nullptr;
+  }
+  own_.offer = nullptr;
+}
+
+// The quickest to swap with, if the time has come. That one is within a block, and the swap must
+// save more than the wait for it.
 Relay::Lane* Relay::Runner::quicker_lane(double share) const {
-  const double done = own_.done, left = own_.left;
+  const double pace = own_.pace, left = own_.left;
   Lane* best = nullptr;
-  double most_done = kLeastSpeedRatio * done;
+  double least_pace = pace * std::min(1 / kLeastSpeedRatio, left / (left + share));
   for (Lane& other : lanes_) {
-    const double its_done = other.done, its_left = std::max(other.left - share, 0.0);
-    if (other.offer == nullptr && its_done > most_done && its_left + share / 2 < left &&
-        its_left * its_done <= left * done) {
+    const double its_pace = other.pace, its_left = other.left - share;
+    if (other.offer == nullptr && its_pace > 0 && its_pace < least_pace &&
+        its_left * pace <= left * its_pace) {
       best = &other;
-      most_done = its_done;
+      least_pace = its_pace;
     }
   }
   return best;
 }
 
 // The slower thread is the one that waits. It is closed to offers meanwhile, so no two wait for
-// each other.
-void Relay::Runner::offer_to(Lane& other) {
-  const auto claim = [&](Lane& lane) {
-    Lane* open = nullptr;
-    return lane.offer.compare_exchange_strong(open, &own_);
+// each other. If the other is held up, as in a progress callback, the offer is withdrawn.
+void Relay::Runner::offer_to(Lane& other, Seconds patience) {
+  const auto change = [](Lane& lane, Lane* from, Lane* to) {
+    return lane.offer.compare_exchange_strong(from, to);
   };
-  if (!claim(own_)) return;
-  if (!claim(other)) own_.offer = nullptr;
-  while (own_.offer == &own_) std::this_thread::yield();
+  if (!change(own_, nullptr, &own_)) return;
+  if (!change(other, nullptr, &own_)) own_.offer = nullptr;
+  const auto start = std::chrono::steady_clock::now();
+  while (own_.offer == &own_) {
+    if (std::chrono::steady_clock::now() - start > patience && change(other, &own_, nullptr))
+      own_.offer = nullptr;
+    std::this_thread::yield();
+  }
 }
 
 }  // namespace eigenpca

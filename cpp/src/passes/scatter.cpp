@@ -15,7 +15,7 @@ namespace {
 // In flops of the product kernel: one product of two entries, and one entry besides.
 constexpr double kSparseProductCost = 80;
 constexpr double kSparseEntryCost = 640;
-// AA' takes its products a strip at a time, and its common columns' as dense ones.
+// AA' takes its products a strip at a time, and its common columns' in a quicker way.
 constexpr double kGramProductCost = 45;
 // A'A's totals are reached at random, and past this width lie outside the second-level cache.
 constexpr Index kWidestCached = 512;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
+#include <utility>
 
 #include "base/random.hpp"
 #include "input/sparse_view.hpp"
@@ -16,11 +18,12 @@ constexpr Index kSampleRows = 32;
 std::vector<Index> sample_of_entries(const Rows& rows, Index per_row) {
   std::vector<Index> columns;
   RandomStream random;
-  for (Index i = 0; i < kSampleRows; ++i) {
+  std::optional<Window> window;
+  for (Index i = 0, last = -1; per_row > 0 && i < kSampleRows; ++i) {
     const Index row = row_below(rows, (i + 0.5) / kSampleRows) - 1;
     if (row < 0) continue;
-    const Window window = rows.source().window({row, 1}, {0, rows.cols()});
-    const SparseView& view = *window.cells.sparse();
+    if (std::exchange(last, row) != row) window = rows.source().window({row, 1}, {0, rows.cols()});
+    const SparseView& view = *window.value().cells.sparse();
     const Index first = start_of(view, 0), count = start_of(view, 1) - first;
     for (Index e = 0; count > 0 && e < per_row; ++e) {
       const auto entry = static_cast<Index>((e + random.uniform()) / per_row * count);

@@ -1,5 +1,6 @@
 // AA' for sparse rows. A column's products grow with the square of its entries, so in words and
-// genes the few common columns have most of them. Those are filled in and multiplied as dense ones.
+// genes the few common columns have most of them. Those are multiplied as the rows of a scatter
+// are.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -159,8 +160,10 @@ OuterProducts sparse_gram(const Rows& rows, const Centring& centring, Team& team
   if (rows.chunked() != nullptr) return in_chunks::sparse_scatter({rows, centring, true});
   const Index size = rows.n_rows();
   const double band_entries = std::max(kBandEntries, kEntriesPerSearch * size);
+  // A sample of rows shows little of a banded matrix, which even cuts suit.
+  const Index least_bands = 1 + static_cast<Index>(rows.cells() / band_entries);
   const std::vector<Span> cuts =
-      column_bands(rows, rows.cols(), 1 + static_cast<Index>(rows.cells() / band_entries));
+      column_bands(rows, ceil_div(2 * rows.cols(), least_bands), least_bands);
   const auto n_bands = static_cast<Index>(cuts.size());
   const int workers = team.parts(kEntryCost * rows.cells());
   Slots<Band> bands(n_bands);

@@ -60,9 +60,13 @@ Sweep Sweep::sparse_in_bands(const Rows& rows, const Centring& centring, double 
   return sweep;
 }
 
+Index Sweep::work_before(Index row) const {
+  return row + (filled_cols_ ? rows_.source().entries_before(row) : 0);
+}
+
 Span Sweep::stretch_at(Index index) const {
   if (!filled_cols_ || length_ == 0) return stretch(index, stretches, length_, multiple);
-  const auto work = [&](Index row) { return rows_.source().entries_before(row) + row; };
+  const auto work = [&](Index row) { return work_before(row); };
   const auto edge = [&](Index at) {
     return first_row_reaching(0, length_, work(length_) * at / stretches, work);
   };
@@ -98,22 +102,26 @@ void Sweep::take_block(Task& task, int worker, const Visit& visit, Team& team) c
 void Sweep::run(Team& team, const Visit& visit) const {
   team.begin_pass(rows_.n_rows(), length_ * bands);
   const Index count = stretches * bands;
-  if (count == 1 || count > workers_ ||
+  if (bands > 1 || count == 1 || count > workers_ ||
       length_ < kLeastRelayedBlocks * stretches * block_at(0, length_).count) {
     return team.for_each(count, workers_, [&](Index index, int worker) {
       for (Task task = task_at(index); task.next.rows.count > 0;)
         take_block(task, worker, visit, team);
     });
   }
+  const auto work_in = [&](Span rows) {
+    return static_cast<double>(work_before(rows.end()) - work_before(rows.first));
+  };
   std::vector<Task> tasks(count);
   Relay relay(count);
   team.for_each(count, workers_, [&](Index index, int worker) {
     tasks[index] = task_at(index);
     for (Relay::Runner runner(relay, index); tasks[runner.stretch()].next.rows.count > 0;) {
       Task& task = tasks[runner.stretch()];
-      const double share = 1.0 * task.next.rows.count / task.rows.count;
+      const double share = work_in(task.next.rows) / work_in(task.rows);
+      const auto start = std::chrono::steady_clock::now();
       take_block(task, worker, visit, team);
-      runner.finish_block(share);
+      runner.finish_block(share, std::chrono::steady_clock::now() - start);
     }
   });
 }

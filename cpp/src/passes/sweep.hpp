@@ -65,6 +65,7 @@ class Sweep {
         block_rows_(block_rows),
         workers_(workers) {}
 
+  Index work_before(Index row) const;
   Span stretch_at(Index index) const;
   Span block_at(Index first, Index end) const;
   Task task_at(Index index) const;

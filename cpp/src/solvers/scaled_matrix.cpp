@@ -61,7 +61,7 @@ Scaling scaling_for(const Moments& moments, const Standardisation& standardisati
 ScaledMatrix ScaledMatrix::by_moments_pass(const Rows& rows, const Standardisation& standardisation,
                                            const Scaling* guess, Team& team) {
   const bool center = standardisation.center;
-  Centring centring = guess_centring(rows, center);
+  Centring centring = guess_centring(rows, center, Guess::rough);
   if (guess != nullptr && !rows.is_sparse()) centring.shift = guess->centring.shift;
   const ColumnTotals totals = trusted_totals(rows, centring, center, team);
   const Moments moments = moments_from(rows, centring, totals, center);

@@ -11,25 +11,41 @@
 namespace eigenpca::test {
 namespace {
 
-// The quick runner is at its seventh block of ten, so the slow one should get as far as its third.
-TEST(a_slow_runner_swaps_once_the_two_have_done_one_stretch_together) {
+using namespace std::chrono_literals;
+
+// How many blocks of ten the second runner takes before it swaps with a first, which has taken
+// `ahead` blocks of an hour each. 10 if it never does.
+int blocks_before_swap(int ahead, Relay::Seconds block_time) {
   Relay relay(2);
-  Relay::Runner quick(relay, 0);
-  for (int block = 0; block < 6; ++block) quick.finish_block(0.1);
+  Relay::Runner first(relay, 0);
+  for (int block = 0; block < ahead; ++block) first.finish_block(0.1, 1h);
   int blocks = 0;
-  Index taken = -1;
   std::atomic<bool> has_ended = false;
   std::thread other([&] {
-    Relay::Runner slow(relay, 1);
-    for (; slow.stretch() == 1 && blocks < 10; ++blocks) slow.finish_block(0.1);
-    taken = slow.stretch();
+    Relay::Runner second(relay, 1);
+    for (; second.stretch() == 1 && blocks < 10; ++blocks) second.finish_block(0.1, block_time);
     has_ended = true;
   });
-  while (!has_ended) quick.finish_block(0);
+  while (!has_ended) first.finish_block(0, 0s);
   other.join();
-  CHECK(blocks == 3);
-  CHECK(taken == 0);
-  CHECK(quick.stretch() == 1);
+  CHECK(first.stretch() == (blocks < 10 ? 1 : 0));
+  return blocks;
+}
+
+TEST(a_slow_runner_swaps_once_it_would_not_be_the_later_to_finish) {
+  CHECK(blocks_before_swap(6, 2h) == 1);
+  CHECK(blocks_before_swap(4, 2h + 1s) == 10);
+}
+
+TEST(a_runner_that_only_began_late_keeps_its_stretch) { CHECK(blocks_before_swap(9, 1h) == 10); }
+
+TEST(an_offer_that_is_not_answered_is_withdrawn) {
+  Relay relay(2);
+  Relay::Runner quick(relay, 0), slow(relay, 1);
+  quick.finish_block(0.8, 1us);
+  slow.finish_block(0.1, 1ms);
+  quick.finish_block(0.1, 1us);
+  CHECK(quick.stretch() == 0 && slow.stretch() == 1);
 }
 
 TEST(stretches_keep_their_blocks_in_order_whichever_threads_are_slow) {
