@@ -86,6 +86,20 @@ double residual_of(const Tridiagonal& t, double value, const Eigen::Ref<const Ve
   return residual.norm();
 }
 
+void separate_from_neighbours(Matrix& vectors, Index i) {
+  const auto& doubles = kernels::active<double>();
+  const Index count = std::min(i, kNeighbours), size = vectors.cols();
+  const double* const before = &vectors(i - count, 0);
+  double* const z = &vectors(i, 0);
+  Eigen::Matrix<double, kNeighbours, 1> overlaps = decltype(overlaps)::Zero();
+  doubles.times_vector({before, count, size, size, z}, overlaps.data());
+  if (overlaps.norm() <= kRoundoff<double> * kResidualRoundoffs) return;
+  overlaps = -overlaps;
+  doubles.transposed_times_vector({before, count, size, size, overlaps.data()}, z);
+  // Its squared length has fallen by theirs.
+  if (overlaps.squaredNorm() > kRoundoff<double>) vectors.row(i) *= 1 / vectors.row(i).norm();
+}
+
 // Whether Z Z' r = r for a random r, whose entries show each row's products with all the others.
 bool are_orthonormal(const Matrix& vectors) {
   RandomStream random;
@@ -121,17 +135,7 @@ std::optional<Matrix> twisted_vectors(const Tridiagonal& t, const Vector& values
   if (!((corrected - values).array().abs() <= kCorrectionRoundoffs * roundoff).all())
     return std::nullopt;
 
-  for (Index i = 0; i < count; ++i) {
-    auto z = vectors.row(i);
-    const auto before =
-        vectors.middleRows(std::max<Index>(i - kNeighbours, 0), std::min(i, kNeighbours));
-    const Eigen::Matrix<double, Eigen::Dynamic, 1, 0, kNeighbours> overlaps =
-        before.lazyProduct(z.transpose());
-    if (overlaps.norm() > kRoundoff<double> * kResidualRoundoffs) {
-      z -= overlaps.transpose().lazyProduct(before);
-      z *= 1 / z.norm();
-    }
-  }
+  for (Index i = 1; i < count; ++i) separate_from_neighbours(vectors, i);
   std::atomic<bool> are_accurate = true;
   // The test of them all together is the first task.
   team.for_each(1 + ceil_div(count, kAbreast), workers, [&](Index task, int) {
