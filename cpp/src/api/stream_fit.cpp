@@ -204,9 +204,7 @@ Model fit_stream(const Stream& stream, const Options& options, Team& team) {
     throw std::invalid_argument("a sealed accumulator takes neither scale nor feature_weights");
   if (stream.held.n_rows() == 0) return fit_added(stream, options, team);
   if (stream.summary.n_samples == 0) return fit_held(stream, options, team);
-  Stream whole = stream;
-  whole.release_held(team);
-  return fit_added(whole, options, team);
+  return fit_added(stream.released(team), options, team);
 }
 
 }  // namespace eigenpca

@@ -33,6 +33,24 @@ class Plain {
     return plain;
   }
 
+  // Fills the corner, quicker than Eigen casts. A packed block with no gap between its panels has
+  // plain rows.
+  void set(const StridedMap<double>& cells) const {
+    kernels::active<T>().pack({cells.data(),
+                               false,
+                               cells.rows(),
+                               cells.cols(),
+                               cells.outerStride(),
+                               1,
+                               true,
+                               nullptr,
+                               nullptr,
+                               nullptr,
+                               nullptr,
+                               {data(), kernels::panel_width<T>()},
+                               stride_});
+  }
+
   Index rows() const { return rows_; }
   Index cols() const { return cols_; }
   Index stride() const { return stride_; }

@@ -71,20 +71,7 @@ class Turner {
     const Plain<float> float_coefficients(is_coarse ? height_ : 0, count);
     const auto operand = [](const StridedMap<double>& cells, const Plain<float>& space) {
       if constexpr (is_coarse) {
-        const Index width = kernels::panel_width<float>();
-        kernels::active<float>().pack({cells.data(),
-                                       false,
-                                       cells.rows(),
-                                       cells.cols(),
-                                       cells.outerStride(),
-                                       1,
-                                       true,
-                                       nullptr,
-                                       nullptr,
-                                       nullptr,
-                                       nullptr,
-                                       {space.data(), width},
-                                       space.stride()});
+        space.set(cells);
         return space.corner(cells.rows(), cells.cols());
       } else {
         return cells;

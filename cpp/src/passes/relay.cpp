@@ -27,9 +27,12 @@ Relay::Runner::~Runner() {
 }
 
 void Relay::Runner::finish_block(double share, Seconds time) {
-  done_ += share;
-  time_ += time;
-  own_.pace.store(time_.count() / done_, kRelaxed);
+  // The first block also sets up the totals and warms the caches.
+  if (std::exchange(has_begun_, true)) {
+    done_ += share;
+    time_ += time;
+    own_.pace.store(time_.count() / done_, kRelaxed);
+  }
   own_.left.store(own_.left.load(kRelaxed) - share, kRelaxed);
   if (own_.offer != nullptr) return accept_offer();
   if (done_ < done_at_last_look_ + kShareBetweenLooks) return;

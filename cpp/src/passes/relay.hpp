@@ -41,7 +41,8 @@ class Relay {
 
     std::vector<Lane>& lanes_;
     Lane& own_;
-    // In all its stretches.
+    bool has_begun_ = false;
+    // In all its stretches, since its first block.
     double done_ = 0;
     double done_at_last_look_ = 0;
     Seconds time_{0};

@@ -20,7 +20,7 @@ constexpr Index kBandsPerWorker = 4;
 constexpr Index kColumnsPerSearch = 4;
 
 // Stretches of fewer blocks are not worth swapping.
-constexpr Index kLeastRelayedBlocks = 3;
+constexpr Index kLeastRelayedBlocks = 4;
 
 }  // namespace
 

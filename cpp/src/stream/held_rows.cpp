@@ -5,6 +5,7 @@
 
 #include "input/line_reader.hpp"
 #include "input/sparse_view.hpp"
+#include "platform/memory.hpp"
 
 namespace eigenpca {
 namespace {
@@ -13,6 +14,10 @@ namespace {
 // Every finite float is.
 constexpr double kReach = 1e46;
 constexpr Index kChunk = 512;
+// Values that outgrow the first of these move into the second, on huge pages. To double their way
+// there would take longer than to copy and check them.
+constexpr std::size_t kSmallBytes = std::size_t{1} << 20;
+constexpr std::size_t kLargeBytes = std::size_t{12} << 20;
 
 // Sparse values may be as small as they like: wide rows have nowhere else to go.
 bool are_moderate(const void* first, Type type, Index count, bool is_sparse) {
@@ -95,6 +100,10 @@ void HeldRows::append(const Rows& rows) {
   }
   for_each_run(window.cells, [&](const void* first, Index count) {
     const auto* bytes = static_cast<const char*>(first);
+    if (values.size() + count * size_of(type) > kSmallBytes && values.capacity() < kLargeBytes) {
+      values.reserve(kLargeBytes);
+      prefer_huge_pages(values.data(), kLargeBytes);
+    }
     values.insert(values.end(), bytes, bytes + count * size_of(type));
   });
   weights.resize(weights.size() + rows.n_rows(), 1);

@@ -232,11 +232,23 @@ bool Stream::try_hold(const Rows& rows, const std::vector<std::string>& feature_
 
 void Stream::release_held(Team& team) {
   if (held.n_rows() == 0) return;
-  const Input input = held.input(summary.cols());
-  add(Rows(input, held.row_weights(), team), {}, team);
+  add_held(held, team);
   held.cut_back(0, 0);
   held.total_weight = 0;
   held.is_weighted = false;
+}
+
+Stream Stream::released(Team& team) const {
+  Stream whole;
+  std::tie(whole.summary, whole.sum, whole.waiting, whole.attempts_) =
+      std::tie(summary, sum, waiting, attempts_);
+  whole.add_held(held, team);
+  return whole;
+}
+
+void Stream::add_held(const HeldRows& rows, Team& team) {
+  const Input input = rows.input(summary.cols());
+  add(Rows(input, rows.row_weights(), team), {}, team);
 }
 
 void Stream::add(const Rows& rows, const std::vector<std::string>& feature_names, Team& team) {
@@ -368,25 +380,25 @@ bool Stream::try_scatter(const Rows& rows, bool center, const StreamSummary& nex
     return complete(*addend, moments) && sum.try_add(std::move(*addend), next.accuracy(), team);
   };
   if (has_integer_products(rows, center)) return attempt(kInteger);
-  if (next.counted < try_float_from_ || !cost::repays_float32(rows, rows.cols()))
+  if (next.counted < attempts_.float_from || !cost::repays_float32(rows, rows.cols()))
     return attempt(kFloat64);
   const double share = 1.0 * rows.counted() / next.counted;
-  if ((took_float_ ||
+  if ((attempts_.took_float ||
        sum.has_room_for_float32(rows.counted(), rows.cols(), share, next.accuracy(), team)) &&
       attempt(kFloat32)) {
-    took_float_ = true;
+    attempts_.took_float = true;
     return true;
   }
   const bool added = attempt(kFloat64);
-  took_float_ = false;
-  try_float_from_ = 2 * next.counted;
+  attempts_.took_float = false;
+  attempts_.float_from = 2 * next.counted;
   return added;
 }
 
 bool Stream::add_rounded(const Rows& rows, StreamSummary& next, Team& team) {
   const double share = rows.total_weight() / next.weight;
   if (!next.is_sealed || sum.form != Form::normal || share > 0.5 ||
-      next.counted < try_rounding_from_ || rows.is_sparse() || !cost::may_round(rows, false) ||
+      next.counted < attempts_.rounding_from || rows.is_sparse() || !cost::may_round(rows, false) ||
       !cost::repays_float32(rows, rows.cols()) ||
       !sum.has_room_for(expected_rounding(sum.lower, summary.counted, rows.counted()),
                         1 / (1 - share), next.accuracy()) ||
@@ -397,7 +409,7 @@ bool Stream::add_rounded(const Rows& rows, StreamSummary& next, Team& team) {
     pool_mean(summary, batch->mean, rows.total_weight(), next);
     if (sum.try_add(std::move(batch->addend), next.accuracy(), team)) return true;
   }
-  try_rounding_from_ = 2 * next.counted;
+  attempts_.rounding_from = 2 * next.counted;
   return false;
 }
 
@@ -412,9 +424,9 @@ bool Stream::add_scatter(const Rows& rows, StreamSummary& next, Team& team) {
 void Stream::add_root(const Oriented& matrix, const StreamSummary& next, Team& team) {
   SumOfSquares grown = sum;
   grown.add_root(triangular_factor(matrix, nullptr, team), next.accuracy(), team);
-  if (sum.form != Form::root || next.counted >= try_normal_from_) {
+  if (sum.form != Form::root || next.counted >= attempts_.normal_from) {
     if (sum.form == Form::root) grown.try_normal_form(next.accuracy(), team);
-    try_normal_from_ = 2 * next.counted;
+    attempts_.normal_from = 2 * next.counted;
   }
   sum = std::move(grown);
 }

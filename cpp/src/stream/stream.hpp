@@ -50,6 +50,8 @@ class Stream {
   void compact(Team& team);
   // Adds the held rows as any others are.
   void release_held(Team& team);
+  // A copy to which they have been added.
+  Stream released(Team& team) const;
 
   Index n_samples() const { return summary.n_samples + held.n_rows(); }
 
@@ -65,6 +67,7 @@ class Stream {
  private:
   bool try_hold(const Rows& rows, const std::vector<std::string>& feature_names, Team& team);
   void add(const Rows& rows, const std::vector<std::string>& feature_names, Team& team);
+  void add_held(const HeldRows& rows, Team& team);
   void merge_added(const Stream& other, Team& team);
   bool add_rounded(const Rows& rows, StreamSummary& next, Team& team);
   bool add_scatter(const Rows& rows, StreamSummary& next, Team& team);
@@ -77,11 +80,14 @@ class Stream {
   bool try_scatter(const Rows& rows, bool center, const StreamSummary& next, Team& team,
                    const std::function<bool(Addend&, const Moments&)>& complete);
 
-  bool took_float_ = false;  // the last time that it was considered
-  // Failed attempts are not repeated until the rows have doubled.
-  Index try_rounding_from_ = 0;
-  Index try_float_from_ = 0;
-  Index try_normal_from_ = 0;
+  struct Attempts {
+    bool took_float = false;  // the last time that it was considered
+    // Those that failed are not repeated until the rows have doubled.
+    Index rounding_from = 0;
+    Index float_from = 0;
+    Index normal_from = 0;
+  };
+  Attempts attempts_;
 };
 
 }  // namespace eigenpca

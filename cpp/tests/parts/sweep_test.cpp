@@ -33,8 +33,8 @@ int blocks_before_swap(int ahead, Relay::Seconds block_time) {
 }
 
 TEST(a_slow_runner_swaps_once_it_would_not_be_the_later_to_finish) {
-  CHECK(blocks_before_swap(6, 2h) == 1);
-  CHECK(blocks_before_swap(4, 2h + 1s) == 10);
+  CHECK(blocks_before_swap(6, 2h) == 2);  // the first block's time does not count
+  CHECK(blocks_before_swap(4, 2h) == 10);
 }
 
 TEST(a_runner_that_only_began_late_keeps_its_stretch) { CHECK(blocks_before_swap(9, 1h) == 10); }
@@ -42,8 +42,10 @@ TEST(a_runner_that_only_began_late_keeps_its_stretch) { CHECK(blocks_before_swap
 TEST(an_offer_that_is_not_answered_is_withdrawn) {
   Relay relay(2);
   Relay::Runner quick(relay, 0), slow(relay, 1);
-  quick.finish_block(0.8, 1us);
-  slow.finish_block(0.1, 1ms);
+  for (int block = 0; block < 2; ++block) {
+    quick.finish_block(0.4, 1us);
+    slow.finish_block(0.1, 1ms);
+  }
   quick.finish_block(0.1, 1us);
   CHECK(quick.stretch() == 0 && slow.stretch() == 1);
 }
