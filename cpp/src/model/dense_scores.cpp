@@ -13,7 +13,7 @@ namespace {
 constexpr Index kBlockCells = Index{1} << 15;
 constexpr Index kLeastBlockRows = 24;
 // Floats in place become doubles anew for every four components. Past this many, a copy is quicker.
-constexpr Index kMostWidenedInPlace = 8;
+constexpr Index kMostWidenedInPlace = 32;
 // So it is past this many where rows of floats lie whole pages apart, and evict each other.
 constexpr Index kMostPagesApartInPlace = 16;
 constexpr Index kPageBytes = 4096;
