@@ -31,7 +31,12 @@ namespace {
 KernelSet named_or_widest() {
   const std::vector<KernelSet> sets = runnable_sets();
   const char* forced = std::getenv("EIGENPCA_KERNELS");
-  if (forced == nullptr || *forced == '\0') return sets.back();
+  if (forced == nullptr || *forced == '\0') {
+    // A set that is named keeps its rounding, which can thus be tested on any processor.
+    KernelSet widest = sets.back();
+    if (has_one_integer_multiplier()) widest.integers.rounding_pays = false;
+    return widest;
+  }
   for (auto set = sets.rbegin(); set != sets.rend(); ++set) {
     if (std::string(forced) == set->name) return *set;
   }

@@ -5,6 +5,7 @@
 
 #include "base/tuning.hpp"
 #include "input/line_reader.hpp"
+#include "platform/processor.hpp"
 
 namespace eigenpca {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 constexpr Index kBlockCells = Index{1} << 15;
 constexpr Index kLeastBlockRows = 24;
 // Floats in place become doubles anew for every four components. Past this many, a copy is quicker.
-constexpr Index kMostWidenedInPlace = 32;
+Index most_widened_in_place() { return has_separate_adders() ? 32 : 8; }
 // So it is past this many where rows of floats lie whole pages apart, and evict each other.
 constexpr Index kMostPagesApartInPlace = 16;
 constexpr Index kPageBytes = 4096;
@@ -33,7 +34,7 @@ void score_dense_rows(const ModelState& model, const Rows& rows, bool keeps_rows
   const Index count = model.n_components();
   const bool widens = std::is_same_v<T, double> && rows.type() != Type::float64;
   const bool clashes = std::is_same_v<T, float> && are_pages_apart(rows);
-  const Index most_in_place = widens    ? kMostWidenedInPlace
+  const Index most_in_place = widens    ? most_widened_in_place()
                               : clashes ? kMostPagesApartInPlace
                                         : count;
   const FloatCopy* const copy = std::is_same_v<T, float> ? &model.float_copy() : nullptr;

@@ -47,6 +47,23 @@ std::vector<Feature> features() {
 #endif
 }
 
+constexpr unsigned int kFamilyOfZen3 = 0x19;
+
+// 0 for other makers. It is kept, since asking takes microseconds in a virtual machine.
+unsigned int amd_family() {
+#if defined(__x86_64__)
+  static const unsigned int family = [] {
+    unsigned int maker = 0, version = 0, unused = 0;
+    __get_cpuid(0, &unused, &maker, &unused, &unused);
+    __get_cpuid(1, &version, &unused, &unused, &unused);
+    return maker == signature_AMD_ebx ? (version >> 8 & 0xF) + (version >> 20 & 0xFF) : 0;
+  }();
+  return family;
+#else
+  return 0;
+#endif
+}
+
 }  // namespace
 
 bool processor_has(std::string_view names) {
@@ -60,14 +77,8 @@ bool processor_has(std::string_view names) {
   return true;
 }
 
-bool has_separate_adders() {
-#if defined(__x86_64__)
-  unsigned int maker = 0, unused = 0;
-  __get_cpuid(0, &unused, &maker, &unused, &unused);
-  return maker == signature_AMD_ebx;
-#else
-  return false;
-#endif
-}
+bool has_separate_adders() { return amd_family() >= kFamilyOfZen3; }
+
+bool has_one_integer_multiplier() { return amd_family() > 0 && amd_family() < kFamilyOfZen3; }
 
 }  // namespace eigenpca
