@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <stdexcept>
 #include <string>
 
@@ -44,6 +45,7 @@ Window SideBySide::window(Span rows, Span cols) const {
 
 template <class T>
 Window SideBySide::gathered(Span rows, Span cols) const {
+  constexpr Index size = sizeof(T);
   const auto lines = std::make_shared<const Plain<T>>(cols.count, rows.count);
   for (Index j = cols.first; j < cols.end(); ++j) {
     if (j + kColumnsAhead < cols.end()) {
@@ -54,7 +56,12 @@ Window SideBySide::gathered(Span rows, Span cols) const {
       }
     }
     T* const cells = lines->row(j - cols.first);
-    const bool are_small = read_line(down_column(columns_[j], rows.first, 0), rows.count, cells);
+    const Line line = down_column(columns_[j], rows.first, 0);
+    if (line.type == shape_.type && line.stride == size && !line.byte_swapped) {
+      std::memcpy(cells, line.first, rows.count * size);  // with no search for whole numbers
+      continue;
+    }
+    const bool are_small = read_line(line, rows.count, cells);
     if (are_small || is_exact_in_double(types_[j])) continue;
     if (std::any_of(cells, cells + rows.count,
                     [](T cell) { return std::abs(cell) >= kGreatestWhole; })) {
@@ -63,7 +70,6 @@ Window SideBySide::gathered(Span rows, Span cols) const {
           " has whole numbers that a double would round; subtract an offset from it");
     }
   }
-  constexpr Index size = sizeof(T);
   return {
       DenseView{lines->data(), shape_.type, rows.count, cols.count, size, lines->stride() * size},
       cols.first, lines};
