@@ -29,16 +29,12 @@ test-large: install .venv/has-test
 bench: install .venv/has-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python bench/run.py $(WORKLOADS)
 
-# .ci/cross lints the sources that need Windows' headers.
 lint: .venv/has-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	find bench cpp python -name '*.[ch]pp' -o -name '*.h' | xargs $(BIN)/clang-format --dry-run --Werror
-	$(CONFIGURE) $(FROM_VENV) -DEIGENPCA_PYTHON=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
-	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
-	find cpp python -name '*.cpp' -not -path '*/windows/*' | \
-	  xargs -n 1 -P $(CORES) $(BIN)/clang-tidy --quiet -p build/$@
+	.ci/tidy $(FROM_VENV)
 
 # actionlint is not on PyPI, so this needs micromamba.
 lint-workflow:

@@ -27,6 +27,13 @@ if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
   target_precompile_headers(eigenpca_objects PRIVATE <Eigen/Core> <Eigen/SparseCore> <filesystem>)
 endif()
 
+# A unity build, as for clang-tidy, takes each folder as one source.
+set_target_properties(eigenpca_objects PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source ${sources})
+  string(REGEX REPLACE ".*/([a-z]+)/[^/]+$" "\\1" folder ${source})
+  set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${folder})
+endforeach()
+
 # The header says why this is a library of its own. threadpoolctl goes by the start of its name.
 if(eigenpca_hides_openblas)
   add_library(eigenpca_thread_limit SHARED src/platform/thread_limit/thread_limit.cpp)

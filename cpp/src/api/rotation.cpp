@@ -20,7 +20,7 @@ namespace {
 
 // Varimax's steps end once one gains less than this fraction, and its sweeps once no turn reaches
 // this angle; or after so many.
-constexpr double kLeastGain = 1e-14;
+constexpr double kLeastStepGain = 1e-14;
 constexpr int kMostSteps = 1000;
 constexpr double kLeastAngle = 1e-6;
 constexpr int kMostSweeps = 100;
@@ -61,7 +61,7 @@ Square climb_by_gradient(const Matrix& loadings, Team& team) {
     Matrix left = multiply_transposed(singular.vectors, gradient, team);
     orthonormalise_rows(left, 1);
     turn = multiply(Matrix(left.transpose()), singular.vectors, team);
-    if (now < before * (1 + kLeastGain)) break;
+    if (now < before * (1 + kLeastStepGain)) break;
     before = now;
   }
   return turn;

@@ -11,7 +11,7 @@ namespace {
 constexpr Index kBlockReflectors = 48;
 constexpr Index kTileVectors = 32;
 // Entries of a unit vector whose squares add up to less than this are lost in its rounding.
-constexpr double kNegligibleSquares = 1e-34;
+constexpr double kLostSquares = 1e-34;
 
 // With the reflectors of a block as the rows of V, their product from the first to the last is
 // I - V'W V, where W's inverse is the upper triangle of V V' with 1 / tau on its diagonal (Puglisi,
@@ -38,7 +38,7 @@ Index negligible_entries(const ConstMatrixRef& vectors) {
     Index count = 0;
     for (double squares = 0; count < least; ++count) {
       squares += z[count] * z[count];
-      if (squares > kNegligibleSquares) break;
+      if (squares > kLostSquares) break;
     }
     least = count;
   }

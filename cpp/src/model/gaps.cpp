@@ -20,7 +20,7 @@ namespace {
 // eigenvalue. That may be no less than these, for a model of float64 rows and of shorter floats.
 constexpr double kLeastEigenvalue = 1e-4;
 constexpr double kLeastCoarseEigenvalue = 1e-2;
-constexpr Index kBlockCells = Index{1} << 14;
+constexpr Index kFilledBlockCells = Index{1} << 14;
 // Rows with the same gaps are solved for this many at a time.
 constexpr Index kSolvedAtOnce = 256;
 // Of one cell, in flops of the product kernel.
@@ -181,7 +181,7 @@ void fill_gaps(const ModelState& model, Index count, double noise, const Rows& r
   Slots<Matrix> buffers(parts);
   std::vector<Holed> stretches(parts);
   Sweep::dense({rows, model.centring},
-               round_up(ceil_div(kBlockCells, rows.cols()), kernels::kRowMultiple), parts)
+               round_up(ceil_div(kFilledBlockCells, rows.cols()), kernels::kRowMultiple), parts)
       .run(team, [&](const Block& block) {
         filler.scan(block.rows, buffers.at(block.worker), stretches[block.stretch]);
       });

@@ -12,14 +12,14 @@ namespace eigenpca {
 namespace {
 
 // What reading one cell takes, in floating-point operations of the kernels.
-constexpr double kDenseCellCost = 30;
+constexpr double kTallyCellCost = 30;
 constexpr double kSparseCellCost = 200;
 
 ColumnTotals dense_totals(const Rows& rows, const Centring& centring, Team& team) {
   // Blocks are long in the direction in which memory runs.
   const Index band = (rows.by_column() ? 1 : 8) * kernels::kPanelMultiple;
   const Index block_rows = !rows.by_column() && rows.cols() > band / 4 ? 64 : 256;
-  const int workers = team.parts(kDenseCellCost * rows.cells());
+  const int workers = team.parts(kTallyCellCost * rows.cells());
   const Oriented matrix{rows, centring};
   Sweep sweep = Sweep::dense(matrix, block_rows, workers);
   sweep.multiple = block_rows;

@@ -21,7 +21,7 @@ using kernels::kStripWidth;
 // In flops of the product kernel: an entry times a cell of the filled operand, in float64; sorting
 // an entry into its column; a cell of the filled operand; and a block's visit to one total.
 constexpr double kProductCost = 3;
-constexpr double kEntryCost = 250;
+constexpr double kSortingCost = 250;
 constexpr double kCellCost = 8;
 constexpr double kTotalCost = 8;
 // Clearing the totals and putting them in order, for each cell of the square.
@@ -31,7 +31,7 @@ constexpr double kDenseCellCost = 60;
 // The mean place of an entry's column, as a share of all: a half if they are equally common.
 constexpr double kMeanPlace = 0.4;
 // The rows from which the columns' order is taken.
-constexpr Index kSampleRows = 255;
+constexpr Index kOrderingRows = 255;
 // A round has about this many entries, in no more blocks than this.
 constexpr double kRoundEntries = 2e5;
 constexpr Index kMostRoundBlocks = 32;
@@ -40,7 +40,7 @@ constexpr double kEntryBytes = 24;
 
 struct ColumnOrder {
   explicit ColumnOrder(const Rows& rows) : columns(rows.cols()), places(rows.cols()) {
-    const auto counts = stored_in_sample(rows, std::min(kSampleRows, rows.n_rows()));
+    const auto counts = stored_in_sample(rows, std::min(kOrderingRows, rows.n_rows()));
     std::iota(columns.begin(), columns.end(), 0);
     std::stable_sort(columns.begin(), columns.end(),
                      [&](Index a, Index b) { return counts[a] > counts[b]; });
@@ -220,10 +220,10 @@ OuterProducts products_in(const Oriented& matrix, int workers, Team& team) {
 double half_dense_cost(const Rows& rows, const Precision& precision) {
   const double width = rows.cols();
   const double cells = rows.n_rows() * width;
-  const double cost =
-      rows.cells() *
-          (kEntryCost + kProductCost * precision.cost * (kMeanPlace * width + kStripWidth / 2.0)) +
-      cells * (kCellCost + kTotalCost * width / (2 * kBlockDepth)) + kSquareCost * width * width;
+  const double cost = rows.cells() * (kSortingCost + kProductCost * precision.cost *
+                                                         (kMeanPlace * width + kStripWidth / 2.0)) +
+                      cells * (kCellCost + kTotalCost * width / (2 * kBlockDepth)) +
+                      kSquareCost * width * width;
   return rows.is_sparse() && cost < cells * (precision.cost * width + kDenseCellCost) ? cost
                                                                                       : HUGE_VAL;
 }

@@ -15,8 +15,8 @@ namespace eigenpca {
 namespace {
 
 // What a cell and an entry cost, in flops of the product kernel.
-constexpr double kDenseCellCost = 24;
-constexpr double kSparseEntryCost = 60;
+constexpr double kProbeCellCost = 24;
+constexpr double kProbeEntryCost = 60;
 // The cells of a block, and of one that is first converted; and the terms of a sum in float32.
 constexpr Index kBlockCells = Index{1} << 18;
 constexpr Index kConvertedCells = Index{1} << 13;
@@ -57,7 +57,7 @@ Matrix probe_sparse(const Rows& rows, const Centring& centring, const Matrix& pr
   const Pairwise vectors = probes * centring.factor.asDiagonal();
   const Vector offset = sparse_offset(centring);
   const Pair correction = vectors * offset;
-  const int parts = parts_for(rows, kSparseEntryCost, team);
+  const int parts = parts_for(rows, kProbeEntryCost, team);
   Slots<SparseReader<double>> readers(parts);
   Slots<ProbeSums<Pairwise>> slots(parts);
   Sweep::sparse(rows, centring, parts).run(team, [&](const Block& block) {
@@ -96,7 +96,7 @@ Matrix probe_dense(const Rows& rows, const Centring& centring, const Matrix& pro
   };
   const Index block_rows = std::is_same_v<T, float> ? kCoarseTerms : rows_for(kBlockCells);
   const Index group_rows = converts ? rows_for(kConvertedCells) : block_rows;
-  const int parts = parts_for(rows, kDenseCellCost, team);
+  const int parts = parts_for(rows, kProbeCellCost, team);
   Slots<ProbeSums<Matrix>> slots(parts);
   Slots<Plain<float>> buffers(parts);
   Sweep::dense({rows, centring}, block_rows, parts).run(team, [&](const Block& block) {

@@ -12,15 +12,15 @@ namespace eigenpca {
 namespace {
 
 // The sample is from this many rows, and has half as many entries for each part.
-constexpr Index kSampleRows = 32;
+constexpr Index kCuttingRows = 32;
 
 // Their columns, in rising order. Long rows are the likelier to be chosen, so each gives as many.
 std::vector<Index> sample_of_entries(const Rows& rows, Index per_row) {
   std::vector<Index> columns;
   RandomStream random;
   std::optional<Window> window;
-  for (Index i = 0, last = -1; per_row > 0 && i < kSampleRows; ++i) {
-    const Index row = row_below(rows, (i + 0.5) / kSampleRows) - 1;
+  for (Index i = 0, last = -1; per_row > 0 && i < kCuttingRows; ++i) {
+    const Index row = row_below(rows, (i + 0.5) / kCuttingRows) - 1;
     if (row < 0) continue;
     if (std::exchange(last, row) != row) window = rows.source().window({row, 1}, {0, rows.cols()});
     const SparseView& view = *window.value().cells.sparse();

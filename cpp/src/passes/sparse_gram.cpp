@@ -18,8 +18,8 @@ namespace eigenpca {
 namespace {
 
 // What transposing an entry and multiplying two cost, in flops of the product kernel.
-constexpr double kEntryCost = 200;
-constexpr double kProductCost = 40;
+constexpr double kTransposingCost = 200;
+constexpr double kEntryPairCost = 40;
 // A column is common if it is stored in over this share of the rows.
 constexpr double kCommonShare = 0.14;
 // A band of columns is transposed within the second-level cache if it has this many entries. It
@@ -165,7 +165,7 @@ OuterProducts sparse_gram(const Rows& rows, const Centring& centring, Team& team
   const std::vector<Span> cuts =
       column_bands(rows, ceil_div(2 * rows.cols(), least_bands), least_bands);
   const auto n_bands = static_cast<Index>(cuts.size());
-  const int workers = team.parts(kEntryCost * rows.cells());
+  const int workers = team.parts(kTransposingCost * rows.cells());
   Slots<Band> bands(n_bands);
   team.begin_pass(size, n_bands);
   {
@@ -188,7 +188,7 @@ OuterProducts sparse_gram(const Rows& rows, const Centring& centring, Team& team
   });
 
   Matrix lower = scatter_of(common, size, team);
-  const int parts = team.parts(kProductCost * products);
+  const int parts = team.parts(kEntryPairCost * products);
   const double wanted =
       std::min(0.5 * size * size / kStripCells, products / (kProductsPerLook * rows.cols()));
   const Index strips = round_up(std::max<Index>(1, std::lround(wanted)), parts);

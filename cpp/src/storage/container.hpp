@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,8 @@ enum class Kind : std::uint8_t { model = 1, stream = 2 };
 
 // The magic number, the format version, the kind and the length.
 constexpr std::size_t kHeaderBytes = 24;
+// The bound for a stored number that need only be finite.
+constexpr double kHuge = std::numeric_limits<double>::max();
 
 // Throws unless these first bytes begin a container of a known version and this length.
 void check_header(std::string_view first_bytes, std::uint64_t length);

@@ -10,7 +10,6 @@
 namespace eigenpca {
 namespace {
 
-constexpr double kHuge = std::numeric_limits<double>::max();
 constexpr std::int64_t kMany = std::numeric_limits<std::int64_t>::max();
 
 constexpr std::int64_t kCentred = 1;

@@ -10,8 +10,6 @@ namespace {
 
 using Form = SumOfSquares::Form;
 
-constexpr double kHuge = std::numeric_limits<double>::max();
-
 constexpr std::int64_t kWeighted = 1;
 constexpr std::int64_t kRelative = 2;
 constexpr std::int64_t kLeavesOut = 4;
