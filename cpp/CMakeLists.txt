@@ -30,7 +30,7 @@ endif()
 # A unity build, as for clang-tidy, takes each folder as one source.
 set_target_properties(eigenpca_objects PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source ${sources})
-  string(REGEX REPLACE ".*/([a-z]+)/[^/]+$" "\\1" folder ${source})
+  string(REGEX REPLACE ".*/([^/]+)/[^/]+$" "\\1" folder ${source})
   set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${folder})
 endforeach()
 

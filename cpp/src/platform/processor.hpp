@@ -9,8 +9,7 @@ namespace eigenpca {
 // Whether it has all these features, named as compilers name them: "avx2 fma".
 bool processor_has(std::string_view names);
 
-// Whether vectors are added and converted without holding up the multipliers, as from AMD's Zen 3
-// on.
+// Whether adding and converting vectors leaves the multipliers free, as from AMD's Zen 3 on.
 bool has_separate_adders();
 
 // As on AMD's processors before that, where 16-bit products are thus no quicker than float32 ones.
